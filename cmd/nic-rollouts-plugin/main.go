@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 	goplugin "github.com/hashicorp/go-plugin"
 
 	"github.com/nic-rollouts/nic-rollouts/cmd/internal/kubeconfig"
+	"github.com/nic-rollouts/nic-rollouts/cmd/internal/pluginflags"
 	"github.com/nic-rollouts/nic-rollouts/observability"
 	"github.com/nic-rollouts/nic-rollouts/plugin"
 )
@@ -27,17 +27,14 @@ func main() {
 		debug.SetGCPercent(50) // The heap is mostly caches, which make little garbage.
 	}
 	var level slog.Level
-	namespace := flag.String("namespace", os.Getenv("NIC_ROLLOUTS_NAMESPACE"),
-		"watch journals in this namespace only, for an Argo that runs with --namespaced ($NIC_ROLLOUTS_NAMESPACE)")
-	levelName := flag.String("log-level", cmp.Or(os.Getenv("NIC_ROLLOUTS_LOG_LEVEL"), "info"),
-		"debug, info, warn or error ($NIC_ROLLOUTS_LOG_LEVEL)")
+	settings := pluginflags.Declare(flag.CommandLine, os.Getenv)
 	showVersion := flag.Bool("version", false, "print the version")
 	flag.Usage = func() {
 		fmt.Fprintf(os.Stderr, "Argo Rollouts starts %[1]s. An init container runs \"%[1]s install DIR\".\n", plugin.Name)
 		flag.PrintDefaults()
 	}
 	flag.Parse()
-	err := level.UnmarshalText([]byte(*levelName))
+	err := level.UnmarshalText([]byte(settings.LogLevel))
 	// This must come before go-plugin replaces os.Stderr: Argo reads the real one.
 	observability.SetDefaultLogger(observability.NewPluginLogger(os.Stderr, level))
 	switch {
@@ -47,7 +44,7 @@ func main() {
 	case flag.NArg() == 2 && flag.Arg(0) == "install":
 		err = install(flag.Arg(1))
 	case flag.NArg() == 0:
-		err = serve(*namespace)
+		err = serve(settings.Namespace)
 	default:
 		flag.Usage()
 		os.Exit(2)

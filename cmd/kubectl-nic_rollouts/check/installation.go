@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/nic-rollouts/nic-rollouts/cmd/internal/pluginflags"
 	"github.com/nic-rollouts/nic-rollouts/cmd/kubectl-nic_rollouts/cluster"
 	"github.com/nic-rollouts/nic-rollouts/cmd/kubectl-nic_rollouts/screen"
 	"github.com/nic-rollouts/nic-rollouts/ingress"
@@ -28,8 +29,6 @@ const (
 	argoConfigMap = "argo-rollouts-config"
 	// argoSelector finds Argo's controller. Helm's chart gives the dashboard the same name.
 	argoSelector = "app.kubernetes.io/name=argo-rollouts,app.kubernetes.io/component!=dashboard"
-	// pluginNamespace is the variable that limits the plugin to one namespace.
-	pluginNamespace = "NIC_ROLLOUTS_NAMESPACE"
 )
 
 // installation checks the parts that all Rollouts share.
@@ -85,24 +84,27 @@ func (i *installation) checkPlugin(ctx context.Context, args []string) []Finding
 			"Give Argo's namespace with --argo-namespace.", i.Places.Argo, argoSelector)}
 	}
 	argo := &list.Items[0]
-	var watched string
-	for _, variable := range argo.Spec.Template.Spec.Containers[0].Env {
-		switch {
-		case variable.Name != pluginNamespace:
-		case variable.ValueFrom != nil: // The component argo-namespaced has it follow the pod.
-			watched = argo.Namespace
-		default:
-			watched = variable.Value
-		}
-	}
 	flags := flag.NewFlagSet(config.PluginName, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	flags.StringVar(&watched, "namespace", watched, "")
-	flags.String("log-level", "", "")
+	settings := pluginflags.Declare(flags, func(name string) string { return variableOf(argo, name) })
 	if err := flags.Parse(args); err != nil {
 		return []Finding{Failed.finding("ConfigMap %s/%s gives the plugin args with which it cannot start (%v). Correct them, and restart Argo.", i.Places.Argo, argoConfigMap, err)}
 	}
-	return append(i.checkDeployment("Argo", argo, watched), i.checkPermissions(ctx, "plugin", argo, i.spread(pluginNeeds, watched)))
+	return append(i.checkDeployment("Argo", argo, settings.Namespace), i.checkPermissions(ctx, "plugin", argo, i.spread(pluginNeeds, settings.Namespace)))
+}
+
+// variableOf returns one of the plugin's variables, which it inherits from Argo.
+func variableOf(argo *appsv1.Deployment, name string) string {
+	for _, variable := range slices.Backward(argo.Spec.Template.Spec.Containers[0].Env) {
+		switch {
+		case variable.Name != name:
+		case variable.ValueFrom != nil: // The component argo-namespaced has the namespace follow the pod.
+			return argo.Namespace
+		default:
+			return variable.Value
+		}
+	}
+	return ""
 }
 
 func (i *installation) checkController(ctx context.Context) []Finding {
