@@ -47,12 +47,16 @@ func (s store[O, V]) Update(item any) error {
 	return nil
 }
 
-// isOwn reports whether Put has recorded this version of an object, or a later one.
 func (s store[O, V]) isOwn(object O) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	own, ok := s.ahead[KeyOf(object)]
-	return ok && !newer(object.GetResourceVersion(), own.version)
+	return s.recorded(KeyOf(object), object.GetResourceVersion())
+}
+
+// recorded reports, with the lock held, whether Put has had this version of an object or a later one.
+func (s store[O, V]) recorded(key Key, version string) bool {
+	own, ok := s.ahead[key]
+	return ok && !newer(version, own.version)
 }
 
 func (s store[O, V]) Delete(item any) error {
@@ -66,8 +70,8 @@ func (s store[O, V]) observe(object metav1.Object, value *V) {
 	key, version := KeyOf(object), object.GetResourceVersion()
 	s.mu.Lock()
 	s.watched = version
-	if own, ok := s.ahead[key]; ok && !newer(version, own.version) {
-		if version == own.version {
+	if s.recorded(key, version) {
+		if version == s.ahead[key].version {
 			delete(s.ahead, key)
 		}
 		s.mu.Unlock()
