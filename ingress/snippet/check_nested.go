@@ -32,11 +32,12 @@ func (r *renderer) checkNested() *split.Problem {
 	case has(r.script.settings, "location"):
 		return r.refuse("has both %s and a location in its location snippets. Make that location a path of the Ingress.", model.RewriteTarget)
 	}
+	besideRegex := r.hostHasRegexLocation()
 	for _, location := range r.locations {
 		if problem := r.checkPath(location); problem != nil {
 			return problem
 		}
-		shadows := location.Match == model.Prefix && r.hostHasRegexLocation()
+		shadows := location.Match == model.Prefix && besideRegex
 		switch {
 		case r.in.Master != nil && (shadows || location.Match == model.Exact):
 			// As regular expressions, its paths could take the requests of other minions, and skip their rules.
