@@ -119,14 +119,18 @@ func (s *ingressSite) maintain(surroundingsKnown, harmful bool) {
 	}
 	s.site.Remove, _ = s.write("remove block", rest)
 	if len(rest.Blocks) > 0 {
-		rest.Blocks = nil
-		s.site.RemoveAll, _ = s.write("remove block", rest)
+		s.site.RemoveAll = s.removeAll
 	}
 	var problem *split.Problem
 	if surroundingsKnown && !harmful {
 		s.site.Mend, problem = s.write("mend block", s.region)
 	}
 	s.site.Untenable = harmful || problem != nil
+}
+
+func (s *ingressSite) removeAll() *Write {
+	write, _ := s.write("remove block", snippet.Region{Own: s.region.Own})
+	return write
 }
 
 // place offers the write that makes the block carry the split.

@@ -43,8 +43,9 @@ type Site struct {
 	// Place makes the block carry the split. Mend keeps its weights, and fits it
 	// to the object as that is now. Remove takes it off.
 	Place, Mend, Remove *Write
-	// RemoveAll takes off the other Rollouts' blocks too, where Remove would write them again.
-	RemoveAll *Write
+	// RemoveAll is set where Remove would write other Rollouts' blocks again. It works
+	// out the write that takes those off too, which the controller never needs.
+	RemoveAll func() *Write
 	// Fence puts on a block with no weight, where there is none and an earlier leader has
 	// left a companion. That voids a first block which that leader has yet to deliver.
 	Fence *Write

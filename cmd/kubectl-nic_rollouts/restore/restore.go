@@ -129,8 +129,11 @@ func (r *restorer) refuse(rollout types.NamespacedName) bool {
 // removeBlocks reports whether all of a Rollout's blocks are off.
 func (r *restorer) removeBlocks(ctx context.Context, rollout types.NamespacedName) bool {
 	return r.writeEach(ctx, rollout, func(site ingress.Site) *ingress.Write {
-		if site.RemoveAll != nil && len(r.unasked(site.RemoveAll)) == 0 {
-			return site.RemoveAll // The snippet policy lets anyone remove a region, but not rewrite it.
+		if site.RemoveAll == nil {
+			return site.Remove
+		}
+		if all := site.RemoveAll(); all != nil && len(r.unasked(all)) == 0 {
+			return all // The snippet policy lets anyone remove a region, but not rewrite it.
 		}
 		return site.Remove
 	})
