@@ -45,7 +45,8 @@ func From[L runtime.Object](name string, client Client[L], selector string) Sour
 	}}
 }
 
-// Load fills the Mirror with one list. A resource that is not installed is empty.
+// Load fills the Mirror with one list, but leaves what was Put from a file. A
+// resource that is not installed is empty.
 func (m *Mirror[O, V]) Load(ctx context.Context, source Source) error {
 	list, err := source.ListWithContext(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
@@ -55,11 +56,19 @@ func (m *Mirror[O, V]) Load(ctx context.Context, source Source) error {
 		return fmt.Errorf("list %s: %w", source.name, err)
 	}
 	return meta.EachListItem(list, func(item runtime.Object) error {
-		if object, ok := item.(O); ok {
+		if object, ok := item.(O); ok && !m.isFromFile(KeyOf(object)) {
 			m.Put(object)
 		}
 		return nil
 	})
+}
+
+// isFromFile reports whether an object was Put with no resource version.
+func (m *Mirror[O, V]) isFromFile(key Key) bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	own, ok := m.ahead[key]
+	return ok && own.version == ""
 }
 
 // Run keeps the Mirror current until ctx ends. A resource that is not installed

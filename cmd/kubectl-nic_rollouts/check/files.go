@@ -38,7 +38,7 @@ func ReadManifests(files resource.FilenameOptions, namespace string) (Manifests,
 			return nil, fmt.Errorf("%s: a Rollout's metadata.name is %.80q. Use lower-case letters, digits and hyphens", info.Source, object.GetName())
 		}
 		object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
-		object.SetResourceVersion("") // Or the cluster's copy could outrank it.
+		object.SetResourceVersion("") // So it outranks the cluster's copy.
 		manifests = append(manifests, object)
 	}
 	return manifests, nil

@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/nic-rollouts/nic-rollouts/cmd/kubectl-nic_rollouts/cluster"
@@ -25,12 +24,12 @@ func Live(ctx context.Context, c *cluster.Cluster, scope cluster.Scope, manifest
 	install.namespaces = slices.Compact(install.namespaces)
 
 	view := cluster.NewView(install.controller.NICNamespaces)
-	if err := manifests.put(view); err != nil { // They bear on what is read, and go on top of it afterwards.
+	if err := manifests.put(view); err != nil { // First, since a minion among them bears on what is read.
 		return nil, err
 	}
 	unread := c.Load(ctx, view, install.namespaces...)
 	findings := append(install.check(ctx), install.checkNIC(view, unread != nil)...)
-	if err := errors.Join(manifests.put(view), ctx.Err()); err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	return &Report{findings, checker{view: view, partial: unread != nil}.rollouts(rollouts), cluster.Messages(unread)}, nil

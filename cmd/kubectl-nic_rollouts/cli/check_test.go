@@ -46,6 +46,14 @@ func TestCheckShowsTheWrites(t *testing.T) {
 		"create companion: VirtualServer .*write block: VirtualServer shop/api\n.*weight: 80", ran.out)
 }
 
+func TestCheckLiveLaysFilesOverTheCluster(t *testing.T) {
+	s := newServer(t).add(`{apiVersion: networking.k8s.io/v1, kind: Ingress, spec: {ingressClassName: nginx, rules: [{host: shop.example.com}]},
+  metadata: {namespace: edge, name: master, annotations: {nginx.org/mergeable-ingress-type: master, nginx.org/location-snippets: "deny 192.0.2.1;"}}}`)
+	const web = "kind: Ingress\nmetadata: {"
+	asMinion := edited(t, web, web+"annotations: {nginx.org/mergeable-ingress-type: minion}, ")
+	assert.Contains(t, s.run("check", "--live", "-f", asMinion).out, "deny 192.0.2.1;")
+}
+
 func TestCheckRefusesARolloutWithoutAName(t *testing.T) {
 	ran := run(t, "check", "-f", edited(t, "metadata: {namespace: shop, name: web, uid: rollout-uid}", "metadata:"))
 	assert.Equal(t, 2, ran.code)
