@@ -31,11 +31,8 @@ func TestUpgradeAndUninstallInMidSplitDropNothing(t *testing.T) {
 	assert.Equal(t, []pluginEntry{other, ourEntry}, d.listedPlugins())
 	shop := app.New(sb, sb.Namespace(t), "shop", app.Steps(50, 80)...)
 	shop.Ingress.Annotations = map[string]string{locationSnippets.key: "gzip on;"}
-	cart := app.New(sb, shop.Namespace, "cart", app.Steps(50)...) // A second block on the same Ingress.
-	cart.Ingress, cart.Host, cart.Path = nil, shop.Host, "/cart"
-	cart.Route(`{"ingress":"shop"}`)
-	paths := &shop.Ingress.Spec.Rules[0].HTTP.Paths
-	*paths = append(*paths, app.Prefix(cart.Path, cart.Stable.Name))
+	cart := app.New(sb, shop.Namespace, "cart", app.Steps(50)...)
+	cart.ShareIngress(shop, "/cart")
 	deployAsAuthor(t, d, shop)
 	startSplit(t, cart)
 	require.NoError(t, shop.SetImage(ctx, "v2"))

@@ -20,7 +20,9 @@ func TestRestore(t *testing.T) {
 	if sb.HasCRDs() {
 		shops[scenario.VirtualServer] = newShop(t, scenario.VirtualServer, 50)
 	}
-	host, guest := sharedIngress(t)
+	host := newShop(t, scenario.Ingress, 50)
+	guest := scenario.NewShop(sb, sb.NIC, scenario.Ingress, host.Namespace, "cart", app.Steps(50)...)
+	guest.ShareIngress(host.App, "/cart")
 	var group errgroup.Group
 	for _, shop := range shops {
 		group.Go(func() error { return toMidSplit(ctx, shop) })
@@ -60,18 +62,6 @@ func toMidSplit(ctx context.Context, shop *scenario.Shop) error {
 		return err
 	}
 	return release(ctx, shop)
-}
-
-// sharedIngress describes two Rollouts behind two paths of the first one's Ingress.
-func sharedIngress(t *testing.T) (host, guest *scenario.Shop) {
-	t.Helper()
-	host = newShop(t, scenario.Ingress, 50)
-	guest = scenario.NewShop(sb, sb.NIC, scenario.Ingress, host.Namespace, "cart", app.Steps(50)...)
-	guest.Ingress, guest.Host, guest.Path = nil, host.Host, "/cart"
-	guest.Route(`{"ingress":"shop"}`)
-	paths := &host.Ingress.Spec.Rules[0].HTTP.Paths
-	*paths = append(*paths, app.Prefix(guest.Path, guest.Stable.Name))
-	return host, guest
 }
 
 func dropsNoRequest(t *testing.T, shop *scenario.Shop) {

@@ -81,6 +81,14 @@ func (a *App) UseNIC(nic *sandbox.Installation) {
 	a.NIC, a.Ingress.Spec.IngressClassName = nic, new(nic.Class)
 }
 
+// ShareIngress makes the application a path of another's Ingress, which is yet to be created, in place of its own.
+func (a *App) ShareIngress(owner *App, path string) {
+	a.Ingress, a.NIC, a.Host, a.Path = nil, owner.NIC, owner.Host, path
+	a.Route(fmt.Sprintf(`{"ingress":%q}`, owner.Ingress.Name))
+	rule := owner.Ingress.Spec.Rules[0].HTTP
+	rule.Paths = append(rule.Paths, Prefix(path, a.Stable.Name))
+}
+
 // Service describes a Service for the application's pods.
 func (a *App) Service(name string) *corev1.Service {
 	return &corev1.Service{
