@@ -42,9 +42,11 @@ func TestAMinionInheritsFromTheMasterThatNICHeeds(t *testing.T) {
 		})
 	}
 
-	problem := only(t, viewOf(t, minion, masterOf("old", 2020, ""), masterOf("shop", 2025, denyAll)), wanted).Problem
-	require.NotNil(t, problem)
-	assert.Contains(t, problem.Message, "two masters")
+	for older, younger := range map[string]string{"": denyAll, denyAll: ""} {
+		problem := only(t, viewOf(t, minion, masterOf("old", 2020, older), masterOf("shop", 2025, younger)), wanted).Problem
+		require.NotNil(t, problem)
+		assert.Contains(t, problem.Message, "two masters")
+	}
 }
 
 func TestAnIngressThatNICDoesNotWatchHoldsNoHost(t *testing.T) {
