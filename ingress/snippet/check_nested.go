@@ -62,7 +62,6 @@ func (r *renderer) hostHasRegexLocation() bool {
 	hasRegex := func(ingress *networkingv1.Ingress) bool {
 		return strings.HasPrefix(ingress.Annotations[model.PathRegex], "case_")
 	}
-	// A master's path-regex applies to the location through which its Policy asks an external authenticator.
-	return r.in.Master != nil && hasRegex(r.in.Master) && len(model.PolicyNames(r.in.Master)) > 0 ||
-		slices.ContainsFunc(r.in.Minions, hasRegex) || regexLocation.MatchString(r.in.ServerSnippets())
+	// A master's path-regex reaches only the location of an external authenticator, which NGINX then rejects.
+	return slices.ContainsFunc(r.in.Minions, hasRegex) || regexLocation.MatchString(r.in.ServerSnippets())
 }

@@ -95,13 +95,19 @@ func TestWhatANestedLocationWouldBreakIsRefused(t *testing.T) {
 		"Make that location a path":       target(model.LocationSnippets, "location /a { deny all; }"),
 		"Move the Policies to the master": edited(target(model.Policies, "allow"), func(in *model.Ingress) { in.Master = &networkingv1.Ingress{} }),
 		"shares its host with regular": edited(target("", ""), func(in *model.Ingress) {
-			in.Master = shop(model.Annotations{model.PathRegex: "case_sensitive", model.Policies: "external"}).Ingress
+			in.Master, in.Minions = &networkingv1.Ingress{}, []*networkingv1.Ingress{shop(model.Annotations{model.PathRegex: "case_sensitive"}).Ingress}
 		}),
 		"Replace the defaultBackend with the": edited(target("", ""), func(in *model.Ingress) {
 			onNIC("5.4.1")(in)
 			in.Spec.DefaultBackend = &in.Spec.Rules[0].HTTP.Paths[0].Backend
 		}),
 	})
+}
+
+func TestAMastersPathRegexLeavesItsMinionsAlone(t *testing.T) {
+	in := shop(model.Annotations{model.RewriteTarget: "/new"}, "/api web-stable")
+	in.Master = shop(model.Annotations{model.PathRegex: "case_sensitive", model.Policies: "allow"}).Ingress
+	mustRender(t, in, block("web", 20, ""))
 }
 
 func manyRoutes(n int) []string {
