@@ -51,6 +51,29 @@ func TestCheckForetellsWhatTheControllerWrites(t *testing.T) {
 	})
 }
 
+func TestAMinionsMasterIsFoundInAnotherNamespace(t *testing.T) {
+	t.Parallel()
+	sb.NeedRealNIC(t, "mergeable Ingresses")
+	ctx := t.Context()
+	const rule = "deny 192.0.2.1;"
+	shop := newShop(t, scenario.Ingress, 50)
+	shop.Ingress.Annotations["nginx.org/mergeable-ingress-type"] = "minion"
+	require.NoError(t, sb.Apply(ctx, sb.Namespace(t), `
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: master, annotations: {nginx.org/mergeable-ingress-type: master, nginx.org/location-snippets: "`+rule+`"}}
+spec: {ingressClassName: `+sb.NIC.Class+`, rules: [{host: `+shop.Host+`}]}`))
+	require.NoError(t, shop.Deploy(ctx))
+	assert.Contains(t, expect(t, 0, "check", "-n", shop.Namespace, "shop"), rule)
+
+	require.NoError(t, release(ctx, shop))
+	require.NoError(t, shop.Target().Measure(ctx, 200).CheckShare("v2", 0.5))
+	assert.Contains(t, expect(t, 0, "status", "-n", shop.Namespace, "shop"), shop.Host+"/  has a block of 50%")
+	tenant := run(t, "status", "-n", shop.Namespace, "shop", asTenant(t, shop.Namespace))
+	assert.Equal(t, 0, tenant.code, "a master that cannot be seen is not missing")
+	assert.Contains(t, tenant.errs, "list ingresses")
+}
+
 // A second installation is described, and none of it runs.
 func TestCheckNamesWhatAnInstallationLacks(t *testing.T) {
 	t.Parallel()

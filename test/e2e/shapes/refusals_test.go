@@ -97,6 +97,10 @@ func refusals() map[string]refusal {
 			edit:    `Replace the annotation with nginx.org/location-snippets: rewrite "PATH" /new break;`,
 			edited:  guardedMaster + plain(minion.with("location-snippets", `rewrite "/" /new break;`)),
 		},
+		"a location in a snippet that passes to stable": {
+			refused: snippet("location /assets { proxy_pass http://<ns>-shop-<host>-shop-stable-80; }"), edit: "Make that location a path of the Ingress",
+			edited: under(nil, to(stable, "/"), to(stable, "/assets")), path: "/assets",
+		},
 		"rewrites to an escaped path": {
 			refused: plain(annotations{"rewrites": "serviceName=shop-stable rewrite=/%61pp/"}), edit: "Use a plain path", edited: plain(rewrites),
 		},

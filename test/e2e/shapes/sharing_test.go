@@ -2,20 +2,24 @@ package shapes_test
 
 import (
 	"context"
+	"net/http"
 	"testing"
+	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox/app"
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox/poll"
 	"github.com/nic-rollouts/nic-rollouts/test/scenario/differential"
 )
 
+const mergeable = "mergeable Ingresses"
+
 func TestSharing(t *testing.T) {
 	t.Parallel()
-	const mergeable = "mergeable Ingresses"
 	runShapes(t, map[string]shape{
 		"several Ingresses and a preview host": {always: true, Shape: differential.Shape{
 			Manifests: ingress{paths: []path{to(stable, "/"), to(canary, "/").on("preview.<host>")}}.String() +
@@ -44,6 +48,12 @@ func TestSharing(t *testing.T) {
 			},
 			At: requireSameUpstreams("<ns2>", "master"),
 		}},
+		"a master with path-regex and a Policy": {needs: policies, Shape: differential.Shape{
+			Manifests: corsPolicy + ingress{name: "master", annotations: master.with("path-regex", "case_sensitive", "policies", "cors"), paths: hostOnly}.String() +
+				plain(minion.with("rewrite-target", "/new")) +
+				ingress{name: "neighbour", annotations: minion, paths: []path{to(other, "/assets")}}.String(),
+			Split: routes{{}}, Siblings: routes{{Path: "/assets"}},
+		}},
 		"minions with rewrites of either kind": {needs: mergeable, Shape: differential.Shape{
 			Manifests: ingress{name: "master", annotations: master, paths: hostOnly}.String() +
 				ingress{annotations: captures.with("mergeable-ingress-type", "minion"), paths: []path{to(stable, "/api(/|$)(.*)")}}.String() +
@@ -52,6 +62,69 @@ func TestSharing(t *testing.T) {
 			Split:  routes{{Path: "/api"}, {}},
 		}},
 	})
+}
+
+// applyOlder creates objects that NIC takes for older than any that follow. It goes by whole seconds.
+func applyOlder(t *testing.T, s *stage, manifests string) {
+	t.Helper()
+	s.Apply(t, manifests)
+	time.Sleep(time.Second)
+}
+
+var (
+	strictMaster = master.with("location-snippets", denying("/admin"))
+	deniedAdmin  = route{Path: "/admin", Exact: true, Status: http.StatusForbidden}
+)
+
+func TestMastersThatNICIgnoresChangeNothing(t *testing.T) {
+	t.Parallel()
+	shape{needs: mergeable}.admit(t)
+	nic := ownNIC(t, "narrow", nil)
+	s := begin(t, nic, differential.Shape{
+		Prepare: func(t *testing.T, s *stage) {
+			_, err := nic.Replicas()[0].RestartWith(t.Context(), func(args []string) []string { return append(args, s.Expand("-watch-namespace=<ns>,<ns2>")) })
+			require.NoError(t, err)
+			applyOlder(t, s, ingress{name: "unwatched", namespace: sb.Namespace(t), annotations: master, paths: hostOnly}.String()+
+				ingress{name: "with-a-path", annotations: master, paths: everything}.String())
+			applyOlder(t, s, ingress{name: "master", annotations: strictMaster, paths: hostOnly}.String())
+		},
+		Manifests: plain(minion) + ingress{name: "younger", namespace: "<ns2>", annotations: master.with("location-snippets", denying("/")), paths: hostOnly}.String(),
+		Split:     routes{{}, deniedAdmin},
+	})
+	s.Check(t, differential.Middle)
+}
+
+// NIC passes over a master with an invalid annotation, which the controller cannot tell.
+func TestTwoMastersAreRefusedUntilTheRejectedOneGoes(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		rejected, heeded annotations
+		admin            route
+	}{
+		"the heeded one has a rule":   {master, strictMaster, deniedAdmin},
+		"the rejected one has a rule": {strictMaster, master, route{Path: "/admin", Exact: true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			ctx := t.Context()
+			s := differential.Deploy(t, sb, shape{needs: mergeable}.admit(t), differential.Shape{
+				Prepare: func(t *testing.T, s *stage) {
+					applyOlder(t, s, ingress{name: "rejected", annotations: test.rejected.with("hsts", "perhaps"), paths: hostOnly}.String())
+				},
+				Manifests: ingress{name: "heeded", annotations: test.heeded, paths: hostOnly}.String() + plain(minion),
+				Split:     routes{{}, test.admin},
+			})
+			s.Record(t)
+			require.NoError(t, s.SetImage(ctx, differential.Canary))
+			_, err := s.WaitEvent(ctx, "Delete the one that NIC has rejected")
+			require.NoError(t, err)
+			require.NoError(t, s.CheckUntouched(ctx))
+
+			require.NoError(t, sb.Kube.NetworkingV1().Ingresses(s.Namespace).Delete(ctx, "rejected", metav1.DeleteOptions{}))
+			require.NoError(t, s.WaitStep(ctx, 1))
+			s.Check(t, differential.Middle)
+		})
+	}
 }
 
 // The second Rollout's route also authorises the first one's requests, so both blocks run for each.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nic-rollouts/nic-rollouts/test/sandbox/load"
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox/poll"
 	"github.com/nic-rollouts/nic-rollouts/test/scenario/differential"
 )
@@ -72,14 +73,21 @@ func TestSnippets(t *testing.T) {
 
 func denying(path string) string { return fmt.Sprintf(`if ($uri = %s) { return 403; }`, path) }
 
+func checkForbidden(ctx context.Context, target load.Target) error {
+	for _, result := range target.Measure(ctx, 40) {
+		if result.Status != http.StatusForbidden {
+			return fmt.Errorf("%s", result)
+		}
+	}
+	return nil
+}
+
 // requireDenied waits until a rule holds, for every request and so for both versions, and that the split still does.
 func requireDenied(t *testing.T, s *stage, denied, admitted string) {
 	t.Helper()
 	require.NoError(t, poll.Until(t.Context(), denied+" alone to be denied", func(ctx context.Context) error {
-		for _, result := range s.Aim(route{Path: denied}).Measure(ctx, 40) {
-			if result.Status != http.StatusForbidden {
-				return fmt.Errorf("%s", result)
-			}
+		if err := checkForbidden(ctx, s.Aim(route{Path: denied})); err != nil {
+			return err
 		}
 		return s.Aim(route{Path: admitted}).Measure(ctx, 100).CheckShare(differential.Canary, float64(differential.Middle)/100)
 	}))
@@ -99,9 +107,38 @@ func TestSnippetsOfTheConfigMapAreKeptCurrent(t *testing.T) {
 	require.NoError(t, s.CheckAccepted(t.Context()))
 }
 
+func TestABlockIsOffWhileConfigMapsDiffer(t *testing.T) {
+	t.Parallel()
+	shape{}.admit(t)
+	ctx := t.Context()
+	nic := ownNIC(t, "differs", nil)
+	second := *nic
+	second.ConfigMap += "-second"
+	require.NoError(t, second.Configure(ctx, nil))
+	require.NoError(t, nic.Scale(ctx, 2))
+	strict, err := nic.Replicas()[0].RestartWith(ctx, func(args []string) []string {
+		return append(args, "-nginx-configmaps="+second.Namespace+"/"+second.ConfigMap)
+	})
+	require.NoError(t, err)
+	s := begin(t, nic, differential.Shape{Manifests: plain(nil), Split: routes{{}}})
+	s.Check(t, differential.Middle)
+
+	rule := map[string]string{"location-snippets": denying("/admin")}
+	require.NoError(t, second.Configure(ctx, rule))
+	require.NoError(t, poll.Until(ctx, "the rule to hold on its replica", func(ctx context.Context) error {
+		return checkForbidden(ctx, strict.Target(s.Host, "/admin"))
+	}))
+	_, err = s.WaitEvent(ctx, "Make them agree")
+	require.NoError(t, err)
+	require.NoError(t, s.Target().WaitServing(ctx, differential.Stable))
+
+	require.NoError(t, nic.Configure(ctx, rule))
+	requireDenied(t, s, "/admin", "/")
+}
+
 func TestSnippetsOfAMasterAreKeptCurrent(t *testing.T) {
 	t.Parallel()
-	sb.NeedRealNIC(t, "mergeable Ingresses")
+	sb.NeedRealNIC(t, mergeable)
 	masterDenying := func(path string) string {
 		return ingress{name: "master", namespace: "<ns2>", annotations: master.with("location-snippets", denying(path)), paths: hostOnly}.String()
 	}
