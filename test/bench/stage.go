@@ -42,8 +42,8 @@ func plan(names, kinds []string) ([]stage, error) {
 	var stages []stage
 	for _, name := range kinds {
 		kind := scenario.Kind(name)
-		if !slices.Contains(scenario.Kinds, kind) {
-			return nil, fmt.Errorf("there is no kind %q; choose from %v", name, scenario.Kinds)
+		if !slices.Contains(scenario.Servers, kind) {
+			return nil, fmt.Errorf("there is no kind %q; choose from %v", name, scenario.Servers)
 		}
 		for _, each := range section.All {
 			if !slices.Contains(names, each.Name) || kind != scenario.Ingress && !each.EachKind {

@@ -34,7 +34,7 @@ type settings struct {
 	seed uint64
 	// faults is the least number that must strike.
 	faults int
-	// shops is the number of Rollouts in release for each kind of route.
+	// shops is the number of Rollouts in release for each kind of server. Half the VirtualServers delegate.
 	shops int
 	// full adds the slow faults.
 	full bool

@@ -80,7 +80,7 @@ func deleteCompanion(s *strike) error {
 		if shop.Kind == scenario.Ingress {
 			s.Cuts, s.Displaces = []int{http.StatusBadGateway}, true
 		}
-		return errors.Join(ignoreGone(shop.Routes().Delete(s.ctx, companions[0].GetName(), metav1.DeleteOptions{})), s.awaitRepair(shop))
+		return errors.Join(ignoreGone(shop.Servers().Delete(s.ctx, companions[0].GetName(), metav1.DeleteOptions{})), s.awaitRepair(shop))
 	})
 }
 

@@ -175,7 +175,7 @@ func spoilCompanion(match fault.Match) ambush {
 			}
 			spoilt := make(chan error, 1)
 			time.AfterFunc(50*time.Millisecond, func() {
-				_, err := shop.Routes().Patch(s.ctx, companions[0].GetName(), types.MergePatchType,
+				_, err := shop.Servers().Patch(s.ctx, companions[0].GetName(), types.MergePatchType,
 					[]byte(`{"metadata":{"annotations":{"nic-rollouts/probe":null}}}`), metav1.PatchOptions{})
 				spoilt <- ignoreGone(err)
 			})

@@ -26,11 +26,14 @@ type sighting struct {
 
 // observe records a street's journals, routes, Rollouts and reloads until the test ends.
 func (w *world) observe(s *street) {
-	for resource, record := range map[schema.GroupVersionResource]func(*shop, sighting){
+	recorders := map[schema.GroupVersionResource]func(*shop, sighting){
 		corev1.SchemeGroupVersion.WithResource("configmaps"): recordJournal,
-		s.kind.Resource():   recordRoute,
 		v1alpha1.RolloutGVR: recordStatus,
-	} {
+	}
+	for _, shop := range s.shops {
+		recorders[shop.Kind.Resource()] = recordRoute
+	}
+	for resource, record := range recorders {
 		go w.follow(sb.Dynamic.Resource(resource).Namespace(s.namespace), func(seen sighting) {
 			for _, shop := range append([]*shop{s.bystander}, s.shops...) {
 				if strings.TrimSuffix(seen.object.GetName(), journal.Name("")) == shop.Name {
@@ -88,6 +91,9 @@ func recordJournal(shop *shop, seen sighting) {
 }
 
 func recordRoute(shop *shop, seen sighting) {
+	if seen.object.GetKind() != string(shop.Kind) {
+		return // It only delegates to the shop's route.
+	}
 	route := readRoute(seen.object)
 	route.Version = seen.Version
 	shop.recorded.Route = append(shop.recorded.Route, route)

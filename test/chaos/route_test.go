@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nic-rollouts/nic-rollouts/test/chaos/history"
+	"github.com/nic-rollouts/nic-rollouts/test/scenario"
 )
 
 // This file reads routes with none of the product's code. The user's edits go to the very
@@ -67,7 +68,8 @@ func removeBlock(route *unstructured.Unstructured) (weight int32) {
 	added := func(name any) bool { return strings.HasPrefix(fmt.Sprint(name), "nic-rollouts-") }
 	spec := specOf(route)
 	spec["upstreams"] = slices.DeleteFunc(spec["upstreams"].([]any), func(upstream any) bool { return added(upstream.(map[string]any)["name"]) })
-	only := items(spec, "routes")[0]
+	routes := scenario.Kind(route.GetKind()).RoutesField()
+	only := items(spec, routes)[0]
 	for _, share := range items(only, "splits") {
 		if added(share["action"].(map[string]any)["pass"]) {
 			weight += int32(share["weight"].(int64))
@@ -76,7 +78,8 @@ func removeBlock(route *unstructured.Unstructured) (weight int32) {
 		}
 	}
 	delete(only, "splits")
-	spec["routes"] = slices.DeleteFunc(spec["routes"].([]any), func(route any) bool {
+	delete(only, "matches") // A VirtualServerRoute has its marker there.
+	spec[routes] = slices.DeleteFunc(spec[routes].([]any), func(route any) bool {
 		return strings.Contains(route.(map[string]any)["path"].(string), "(?#nic_rollouts_")
 	})
 	return weight

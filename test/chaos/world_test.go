@@ -40,7 +40,7 @@ type world struct {
 	notes    []note
 }
 
-// street is a namespace with shops of one kind, and the installation of NIC that serves them alone.
+// street is a namespace with shops behind one kind of server, and the installation of NIC that serves them alone.
 type street struct {
 	kind      scenario.Kind
 	namespace string
@@ -92,21 +92,25 @@ func (w *world) addStreet(t *testing.T, kind scenario.Kind, nic *sandbox.Install
 		require.NoError(t, fault.RefuseWeight(w.ctx, nic))
 	}
 	s := &street{kind: kind, namespace: namespace, nic: nic}
-	s.bystander = w.newShop(s, "bystander", false)
+	s.bystander = w.newShop(s, kind, "bystander", false)
 	for i := range w.settings.shops {
+		holder := kind
+		if kind == scenario.VirtualServer && i >= w.settings.shops/2 {
+			holder = scenario.VirtualServerRoute
+		}
 		if dynamic := i%2 == 1; dynamic {
-			s.shops = append(s.shops, w.newShop(s, fmt.Sprint("dynamic", i), true))
+			s.shops = append(s.shops, w.newShop(s, holder, fmt.Sprint("dynamic", i), true))
 		} else {
-			s.shops = append(s.shops, w.newShop(s, fmt.Sprint("static", i), false))
+			s.shops = append(s.shops, w.newShop(s, holder, fmt.Sprint("static", i), false))
 		}
 	}
 	w.streets, w.shops = append(w.streets, s), append(w.shops, s.shops...)
 	w.observe(s)
 }
 
-func (w *world) newShop(s *street, name string, dynamic bool) *shop {
+func (w *world) newShop(s *street, kind scenario.Kind, name string, dynamic bool) *shop {
 	made := &shop{
-		Shop: scenario.NewShop(sb, s.nic, s.kind, s.namespace, name, app.Steps(50)...), street: s,
+		Shop: scenario.NewShop(sb, s.nic, kind, s.namespace, name, app.Steps(50)...), street: s,
 		recorded: &history.Rollout{Namespace: s.namespace, Name: name}, proven: make(chan struct{}, 1),
 	}
 	spec := &made.Rollout.Spec
@@ -121,7 +125,7 @@ func (w *world) newShop(s *street, name string, dynamic bool) *shop {
 	if made.Ingress != nil {
 		made.Ingress.Annotations[snippetsAnnotation] = ownSnippet(firstEdit)
 	} else {
-		setEdit(made.VirtualServer, firstEdit)
+		setEdit(made.Virtual, firstEdit)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -154,7 +158,7 @@ func linger(dice *rand.Rand, mean time.Duration) {
 // takes them in order, so it is enough that they serve one more route.
 func (w *world) catchUp(s *street) error {
 	marker := scenario.NewShop(sb, s.nic, s.kind, s.namespace, fmt.Sprint("marker", w.serial.Add(1)))
-	if err := fault.CopyRoute(w.ctx, s.bystander.Shop, marker.Name, marker.Host); err != nil {
+	if err := s.bystander.CopyRoute(w.ctx, marker.Name, marker.Host); err != nil {
 		return err
 	}
 	return errors.Join(marker.Target().WaitServing(w.ctx, app.FirstVersion), marker.Routes().Delete(w.ctx, marker.Name, metav1.DeleteOptions{}))

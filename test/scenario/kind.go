@@ -1,89 +1,77 @@
 // Package scenario holds what end-to-end tests, the chaos run and the benchmark
-// share: an application behind either kind of route, and the checks on it.
+// share: an application behind any kind of route, and the checks on it.
 package scenario
 
 import (
-	"fmt"
+	"os"
+	"slices"
+	"strings"
 	"testing"
 
-	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/yaml"
 
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox"
-	"github.com/nic-rollouts/nic-rollouts/test/sandbox/app"
 )
 
 // Kind is a kind of object that carries routes.
 type Kind string
 
-// The kinds that a Rollout can name.
+// The kinds that can bear a split.
 const (
-	Ingress       Kind = "Ingress"
-	VirtualServer Kind = "VirtualServer"
+	Ingress            Kind = "Ingress"
+	VirtualServer      Kind = "VirtualServer"
+	VirtualServerRoute Kind = "VirtualServerRoute"
 )
 
-// Kinds lists them all.
-var Kinds = []Kind{Ingress, VirtualServer}
+// Full asks for every variant of a scenario, however long that takes.
+var Full = os.Getenv("SANDBOX_FULL") != ""
+
+// Servers lists the kinds that a Rollout can name.
+var Servers = []Kind{Ingress, VirtualServer}
+
+// Kinds returns the kinds for which to run a scenario.
+func Kinds() []Kind {
+	if Full {
+		return []Kind{Ingress, VirtualServer, VirtualServerRoute}
+	}
+	return slices.Clone(Servers)
+}
+
+// Server returns the kind that holds the host of this kind's routes. Companions are of that kind too.
+func (k Kind) Server() Kind {
+	if k == VirtualServerRoute {
+		return VirtualServer
+	}
+	return k
+}
 
 // Resource returns the kind's API resource.
 func (k Kind) Resource() schema.GroupVersionResource {
 	if k == Ingress {
 		return schema.GroupVersionResource{Group: "networking.k8s.io", Version: "v1", Resource: "ingresses"}
 	}
-	return schema.GroupVersionResource{Group: "k8s.nginx.org", Version: "v1", Resource: "virtualservers"}
+	return schema.GroupVersionResource{Group: "k8s.nginx.org", Version: "v1", Resource: strings.ToLower(string(k)) + "s"}
+}
+
+// RoutesField names the list of routes in the spec of a custom resource.
+func (k Kind) RoutesField() string {
+	if k == VirtualServerRoute {
+		return "subroutes"
+	}
+	return "routes"
 }
 
 // ForEachKind runs a scenario for each kind, in parallel. Where NIC has no custom
-// resources, that for a VirtualServer is skipped by name.
+// resources, those that need them are skipped by name.
 func ForEachKind(t *testing.T, s *sandbox.Sandbox, run func(t *testing.T, kind Kind)) {
 	t.Helper()
-	for _, kind := range Kinds {
+	for _, kind := range Kinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
-			if kind == VirtualServer {
+			if kind != Ingress {
 				s.NeedCRDs(t)
 			}
 			run(t, kind)
 		})
 	}
-}
-
-// Shop is an application behind one route of some kind. Change it freely before
-// Create or Deploy.
-type Shop struct {
-	*app.App
-	Kind Kind
-	// VirtualServer stands in for App.Ingress, which is then nil.
-	VirtualServer *unstructured.Unstructured
-
-	sandbox *sandbox.Sandbox
-	// written is the route object as it was created.
-	written *unstructured.Unstructured
-}
-
-const virtualServer = `
-apiVersion: k8s.nginx.org/v1
-kind: VirtualServer
-metadata: {namespace: %[1]s, name: %[2]s}
-spec:
-  ingressClassName: %[3]s
-  host: %[4]s
-  upstreams: [{name: app, service: %[5]s, port: 80}]
-  routes: [{path: /, action: {pass: app}}]
-`
-
-// NewShop describes an application that an installation of NIC serves.
-func NewShop(s *sandbox.Sandbox, nic *sandbox.Installation, kind Kind, namespace, name string, steps ...v1alpha1.CanaryStep) *Shop {
-	shop := &Shop{App: app.New(s, namespace, name, steps...), Kind: kind, sandbox: s}
-	shop.UseNIC(nic)
-	if kind == VirtualServer {
-		shop.Ingress, shop.VirtualServer = nil, &unstructured.Unstructured{}
-		shop.Route(fmt.Sprintf(`{"virtualServer":%q}`, name))
-		if err := yaml.Unmarshal(fmt.Appendf(nil, virtualServer, namespace, name, nic.Class, shop.Host, shop.Stable.Name), shop.VirtualServer); err != nil {
-			panic(err) // The template is constant, and its arguments are names.
-		}
-	}
-	return shop
 }

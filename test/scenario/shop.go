@@ -1,42 +1,87 @@
 package scenario
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"reflect"
-	"slices"
 
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/yaml"
 
-	"github.com/nic-rollouts/nic-rollouts/ingress"
-	"github.com/nic-rollouts/nic-rollouts/journal"
+	"github.com/nic-rollouts/nic-rollouts/test/sandbox"
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox/app"
-	"github.com/nic-rollouts/nic-rollouts/test/sandbox/poll"
 )
+
+// Shop is an application behind one route of some kind. Change it freely before
+// Create or Deploy.
+type Shop struct {
+	*app.App
+	Kind Kind
+	// Virtual is the VirtualServer or VirtualServerRoute that stands in for App.Ingress, which is then nil.
+	Virtual *unstructured.Unstructured
+
+	sandbox *sandbox.Sandbox
+	// written is the route object as it was created.
+	written *unstructured.Unstructured
+}
+
+const (
+	virtual = `
+apiVersion: k8s.nginx.org/v1
+kind: %s
+metadata: {namespace: %s, name: %s}
+spec:
+  ingressClassName: %s
+  host: %s
+  upstreams: [{name: app, service: %s, port: 80}]
+  %s: [{path: /, action: {pass: app}}]
+`
+	delegator = `
+apiVersion: k8s.nginx.org/v1
+kind: VirtualServer
+metadata: {name: %[1]s}
+spec: {ingressClassName: %[2]s, host: %[3]s, routes: [{path: /, route: %[1]s}]}
+`
+)
+
+// NewShop describes an application that an installation of NIC serves.
+func NewShop(s *sandbox.Sandbox, nic *sandbox.Installation, kind Kind, namespace, name string, steps ...v1alpha1.CanaryStep) *Shop {
+	shop := &Shop{App: app.New(s, namespace, name, steps...), Kind: kind, sandbox: s}
+	shop.UseNIC(nic)
+	if kind != Ingress {
+		shop.Ingress, shop.Virtual = nil, &unstructured.Unstructured{}
+		shop.Route(fmt.Sprintf(`{"virtualServer":%q}`, name))
+		manifest := fmt.Appendf(nil, virtual, kind, namespace, name, nic.Class, shop.Host, shop.Stable.Name, kind.RoutesField())
+		if err := yaml.Unmarshal(manifest, shop.Virtual); err != nil {
+			panic(err) // The template is constant, and its arguments are names.
+		}
+	}
+	return shop
+}
 
 // Routes is the client for objects of the shop's kind, in its namespace.
 func (s *Shop) Routes() dynamic.ResourceInterface {
 	return s.sandbox.Dynamic.Resource(s.Kind.Resource()).Namespace(s.Namespace)
 }
 
-// GetRoute returns the live Ingress or VirtualServer.
-func (s *Shop) GetRoute(ctx context.Context) (*unstructured.Unstructured, error) {
-	return s.Routes().Get(ctx, s.Name, metav1.GetOptions{})
+// Servers is the client for objects like that which holds the shop's host, companions among them.
+func (s *Shop) Servers() dynamic.ResourceInterface {
+	return s.sandbox.Dynamic.Resource(s.Kind.Server().Resource()).Namespace(s.Namespace)
 }
 
-// Written returns the Ingress or VirtualServer as Create made it.
+// Written returns the route object as Create made it.
 func (s *Shop) Written() *unstructured.Unstructured { return s.written.DeepCopy() }
 
 // Create creates the objects, and does not wait.
 func (s *Shop) Create(ctx context.Context) (err error) {
-	if s.VirtualServer != nil {
-		_, err = s.Routes().Create(ctx, s.VirtualServer, metav1.CreateOptions{})
+	if s.Virtual != nil {
+		_, err = s.Routes().Create(ctx, s.Virtual, metav1.CreateOptions{})
 	}
-	if err = errors.Join(err, s.App.Create(ctx)); err == nil {
+	if err = errors.Join(err, s.Delegate(ctx, s.Name, s.Host), s.App.Create(ctx)); err == nil {
 		s.written, err = s.GetRoute(ctx)
 	}
 	return err
@@ -53,64 +98,26 @@ func (s *Shop) Deploy(ctx context.Context) error {
 	return s.Target().WaitServing(ctx, app.FirstVersion)
 }
 
-// Companions returns the companions of the shop's kind in its namespace that are its Rollout's.
-func (s *Shop) Companions(ctx context.Context) ([]unstructured.Unstructured, error) {
-	list, err := s.Routes().List(ctx, metav1.ListOptions{LabelSelector: ingress.CompanionLabel})
+// Delegate creates the VirtualServer that hands a host to the VirtualServerRoute of the
+// same name. For a shop of another kind it does nothing.
+func (s *Shop) Delegate(ctx context.Context, name, host string) error {
+	if s.Kind != VirtualServerRoute {
+		return nil
+	}
+	return s.sandbox.Apply(ctx, s.Namespace, fmt.Sprintf(delegator, name, s.NIC.Class, host))
+}
+
+// CopyRoute creates a route like the shop's, as its user wrote it, under another name and host.
+func (s *Shop) CopyRoute(ctx context.Context, name, host string) error {
+	text, err := s.written.MarshalJSON()
 	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(list.Items, func(companion unstructured.Unstructured) bool {
-		return companion.GetAnnotations()["nic-rollouts/rollout"] != s.Name
-	}), nil
-}
-
-// WaitRestored waits until the route is as Create made it and no companion is left.
-func (s *Shop) WaitRestored(ctx context.Context) error {
-	return poll.Until(ctx, fmt.Sprintf("the %s of %s to be restored", s.Kind, s), func(ctx context.Context) error {
-		live, err := s.GetRoute(ctx)
-		if err != nil {
-			return err
-		}
-		if err := SameContent(s.written, live); err != nil {
-			return err
-		}
-		companions, err := s.Companions(ctx)
-		if len(companions) > 0 {
-			return fmt.Errorf("the companion %s is still there", companions[0].GetName())
-		}
 		return err
-	})
-}
-
-// SameContent says how two objects differ in spec, labels or annotations.
-func SameContent(want, got *unstructured.Unstructured) error {
-	if !maps.Equal(want.GetAnnotations(), got.GetAnnotations()) || !maps.Equal(want.GetLabels(), got.GetLabels()) {
-		return fmt.Errorf("the metadata is %q %q, not %q %q", got.GetLabels(), got.GetAnnotations(), want.GetLabels(), want.GetAnnotations())
 	}
-	if !reflect.DeepEqual(want.Object["spec"], got.Object["spec"]) {
-		return fmt.Errorf("the spec is %v, not %v", got.Object["spec"], want.Object["spec"])
-	}
-	return nil
-}
-
-// Records returns the records of the shop's journal.
-func (s *Shop) Records(ctx context.Context) ([]journal.Record, error) {
-	configMap, err := s.Journal(ctx)
-	if err != nil {
-		return nil, err
-	}
-	decoded, err := journal.Decode(configMap)
-	return decoded.Records, err
-}
-
-// WaitOutcome waits until the journal's latest intent has this as its latest outcome.
-func (s *Shop) WaitOutcome(ctx context.Context, kind journal.Kind) (state journal.State, err error) {
-	err = poll.Until(ctx, fmt.Sprintf("the journal of %s to say %s", s, kind), func(ctx context.Context) error {
-		records, err := s.Records(ctx)
-		if state = journal.Replay(records); err == nil && (state.Outcome == nil || state.Outcome.Kind != kind) {
-			return fmt.Errorf("it ends with %v", records[max(0, len(records)-3):])
-		}
+	var route unstructured.Unstructured
+	if err := route.UnmarshalJSON(bytes.ReplaceAll(text, []byte(s.Host), []byte(host))); err != nil {
 		return err
-	})
-	return state, err
+	}
+	route.Object["metadata"] = map[string]any{"name": name}
+	_, err = s.Routes().Create(ctx, &route, metav1.CreateOptions{})
+	return errors.Join(err, s.Delegate(ctx, name, host))
 }

@@ -105,7 +105,7 @@ func (b *bench) createRoute(ctx context.Context, shop *scenario.Shop) (err error
 	if shop.Kind == scenario.Ingress {
 		_, err = b.Kube.NetworkingV1().Ingresses(shop.Namespace).Create(ctx, shop.Ingress, metav1.CreateOptions{})
 	} else {
-		_, err = shop.Routes().Create(ctx, shop.VirtualServer, metav1.CreateOptions{})
+		_, err = shop.Routes().Create(ctx, shop.Virtual, metav1.CreateOptions{})
 	}
 	return err
 }

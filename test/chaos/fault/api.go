@@ -84,7 +84,7 @@ func (l *LateWrite) Deliver() <-chan int {
 	return l.status
 }
 
-// WritesRoute matches the controller's writes to the shop's Ingress or VirtualServer.
+// WritesRoute matches the controller's writes to the shop's route object.
 func WritesRoute(shop *scenario.Shop) Match {
 	return func(request apiproxy.Request, _ []byte) bool {
 		return request.Resource == shop.Kind.Resource().Resource && request.Namespace == shop.Namespace && request.Name == shop.Name

@@ -1,9 +1,7 @@
 package fault
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -32,7 +30,7 @@ func missedIfGone(err error) error {
 	return err
 }
 
-// UpdateRoute edits the shop's live Ingress or VirtualServer, unless edit returns an error.
+// UpdateRoute edits the shop's live route object, unless edit returns an error.
 func UpdateRoute(ctx context.Context, shop *scenario.Shop, edit func(*unstructured.Unstructured) error) error {
 	return retry.RetryOnConflict(persistently, func() error {
 		route, err := shop.GetRoute(ctx)
@@ -45,21 +43,6 @@ func UpdateRoute(ctx context.Context, shop *scenario.Shop, edit func(*unstructur
 		_, err = shop.Routes().Update(ctx, route, metav1.UpdateOptions{})
 		return err
 	})
-}
-
-// CopyRoute creates a route like the shop's, as its user wrote it, under another name and host.
-func CopyRoute(ctx context.Context, shop *scenario.Shop, name, host string) error {
-	text, err := json.Marshal(shop.Written())
-	if err != nil {
-		return err
-	}
-	var route unstructured.Unstructured
-	if err := route.UnmarshalJSON(bytes.ReplaceAll(text, []byte(shop.Host), []byte(host))); err != nil {
-		return err
-	}
-	route.Object["metadata"] = map[string]any{"name": name}
-	_, err = shop.Routes().Create(ctx, &route, metav1.CreateOptions{})
-	return err
 }
 
 // saved is an object in a backup.
@@ -106,7 +89,7 @@ func backUp(ctx context.Context, sb *sandbox.Sandbox, shop *scenario.Shop) ([]sa
 	rollout, rolloutErr := rollouts.Get(ctx, shop.Name, metav1.GetOptions{})
 	backup := []saved{{configMaps, records}, {rollouts, rollout}, {shop.Routes(), route}}
 	for _, companion := range companions {
-		backup = append(backup, saved{shop.Routes(), &companion})
+		backup = append(backup, saved{shop.Servers(), &companion})
 	}
 	return backup, errors.Join(routeErr, companionsErr, missedIfGone(journalErr), rolloutErr)
 }

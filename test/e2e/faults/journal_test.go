@@ -83,7 +83,7 @@ func TestAForgedIntentReachesNoOtherRoute(t *testing.T) {
 	scenario.ForEachKind(t, sb, func(t *testing.T, kind scenario.Kind) {
 		ctx, shop := t.Context(), splitShop(t, sb.NIC, kind, 50)
 		// The victim leads to the same Service, so that only the Rollout's word stands in the way.
-		require.NoError(t, fault.CopyRoute(ctx, shop, "victim", "victim."+shop.Host))
+		require.NoError(t, shop.CopyRoute(ctx, "victim", "victim."+shop.Host))
 		before, release := routeVersion(t, shop), holdPlugin(t, shop)
 
 		require.NoError(t, fault.Tamper(ctx, sb, shop, fault.Forge("victim", 100)))

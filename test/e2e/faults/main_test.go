@@ -36,7 +36,7 @@ func kinds(t *testing.T) []scenario.Kind {
 		t.Log("skipping VirtualServers: this NIC has no custom resources")
 		return []scenario.Kind{scenario.Ingress}
 	}
-	return scenario.Kinds
+	return scenario.Kinds()
 }
 
 // ownNIC gives a test an installation to disturb.

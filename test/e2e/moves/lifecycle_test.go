@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nic-rollouts/nic-rollouts/test/scenario"
 )
 
 func TestDeletingTheRolloutLeavesNothingBehind(t *testing.T) {
@@ -50,15 +52,15 @@ func TestARecreatedRolloutInheritsNoSplit(t *testing.T) {
 // Stopping the controller strikes every Rollout, so this test runs alone and plays its variants side by side.
 func TestARolloutDeletedWhileTheControllerIsDown(t *testing.T) {
 	variants := servable(anyVariant)
-	if !full {
+	if !scenario.Full {
 		variants = []variant{variants[0], variants[len(variants)-1]}
 	}
 	var deleted, recreated []*release
 	for i, v := range variants {
-		if full || i == 0 {
+		if scenario.Full || i == 0 {
 			deleted = append(deleted, newRelease(t, v))
 		}
-		if full || i == 1 {
+		if scenario.Full || i == 1 {
 			recreated = append(recreated, newRelease(t, v))
 		}
 	}

@@ -2,7 +2,7 @@
 //
 // A scenario is a script of moves (moves_test.go) and expectations (expect_test.go). Unless it says
 // otherwise, no request may fail from its first line to its last. Each runs in one variant; with
-// SANDBOX_FULL=1, for both kinds of route, with and without dynamicStableScale.
+// SANDBOX_FULL=1, for every kind of route, with and without dynamicStableScale.
 package moves_test
 
 import (
@@ -20,9 +20,8 @@ import (
 
 var (
 	sb *sandbox.Sandbox
-	// nics holds the installation for each kind. That for VirtualServers has no -enable-snippets.
+	// nics holds the installation for each kind of server. That for VirtualServers has no -enable-snippets.
 	nics = map[scenario.Kind]*sandbox.Installation{}
-	full = os.Getenv("SANDBOX_FULL") != ""
 )
 
 func TestMain(m *testing.M) {
@@ -63,8 +62,8 @@ func (v variant) String() string {
 }
 
 var (
-	fixedStable   = []variant{{scenario.Ingress, false}, {scenario.VirtualServer, false}}
-	dynamicStable = []variant{{scenario.Ingress, true}, {scenario.VirtualServer, true}}
+	fixedStable   = []variant{{scenario.Ingress, false}, {scenario.VirtualServer, false}, {scenario.VirtualServerRoute, false}}
+	dynamicStable = []variant{{scenario.Ingress, true}, {scenario.VirtualServer, true}, {scenario.VirtualServerRoute, true}}
 	anyVariant    = slices.Concat(fixedStable, dynamicStable)
 )
 
@@ -72,14 +71,14 @@ func only(kind scenario.Kind) []variant { return []variant{{kind, false}, {kind,
 
 // servable leaves out the variants that this NIC cannot serve.
 func servable(variants []variant) []variant {
-	return slices.DeleteFunc(slices.Clone(variants), func(v variant) bool { return nics[v.kind] == nil })
+	return slices.DeleteFunc(slices.Clone(variants), func(v variant) bool { return nics[v.kind.Server()] == nil })
 }
 
 // play runs a script beside other tests. Short of a full run, the test's name picks the variant.
 func play(t *testing.T, variants []variant, script func(*release)) {
 	t.Helper()
 	t.Parallel()
-	if choices := servable(variants); !full && len(choices) > 0 {
+	if choices := servable(variants); !scenario.Full && len(choices) > 0 {
 		variants = []variant{choices[crc32.ChecksumIEEE([]byte(t.Name()))%uint32(len(choices))]}
 	}
 	for _, v := range variants {

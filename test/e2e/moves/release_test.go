@@ -34,13 +34,13 @@ type release struct {
 
 func newRelease(t *testing.T, v variant) *release {
 	t.Helper()
-	if v.kind == scenario.VirtualServer {
+	if v.kind != scenario.Ingress {
 		sb.NeedCRDs(t)
 	}
 	// The namespace stays: deleting one costs the API server more than a whole script.
 	namespace, err := sb.NewNamespace(t.Context(), "moves")
 	require.NoError(t, err)
-	shop := scenario.NewShop(sb, nics[v.kind], v.kind, namespace, "shop")
+	shop := scenario.NewShop(sb, nics[v.kind.Server()], v.kind, namespace, "shop")
 	spec := &shop.Rollout.Spec
 	spec.Replicas = new(int32(pods))
 	// As with a preStop sleep. Any pod needs one to outlast NIC's reload, with or without a split.
@@ -67,7 +67,7 @@ func (r *release) finish() {
 		}
 	}
 	var all metav1.ListOptions
-	assert.NoError(r.t, r.shop.Routes().DeleteCollection(ctx, metav1.DeleteOptions{}, all))
+	assert.NoError(r.t, r.shop.Servers().DeleteCollection(ctx, metav1.DeleteOptions{}, all))
 	assert.NoError(r.t, sb.Rollouts.ArgoprojV1alpha1().Rollouts(r.shop.Namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, all))
 }
 

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox"
@@ -16,7 +15,8 @@ import (
 func TestChangingTheRoutesMovesTheSplit(t *testing.T) {
 	play(t, anyVariant, func(r *release) {
 		r.splitAt(50)
-		other := r.shop.NIC.Target(r.copyRoute("other"), "/")
+		other := r.shop.NIC.Target("other."+r.shop.Host, "/")
+		r.must(r.shop.CopyRoute(r.ctx(), "other", other.Host))
 		r.must(other.WaitServing(r.ctx(), "v1"))
 		traffic := other.Start(r.ctx(), requestsPerSecond)
 
@@ -30,21 +30,6 @@ func TestChangingTheRoutesMovesTheSplit(t *testing.T) {
 		r.must(other.WaitServing(r.ctx(), "v2"))
 		r.must(traffic.Stop().Err())
 	})
-}
-
-// copyRoute creates a second route to the stable Service, and returns its host.
-func (r *release) copyRoute(name string) (host string) {
-	r.t.Helper()
-	host = name + "." + r.shop.Host
-	written := r.shop.Written()
-	written.Object["metadata"] = map[string]any{"name": name}
-	text, err := written.MarshalJSON()
-	r.must(err)
-	var route unstructured.Unstructured
-	r.must(route.UnmarshalJSON([]byte(strings.ReplaceAll(string(text), r.shop.Host, host))))
-	_, err = r.shop.Routes().Create(r.ctx(), &route, metav1.CreateOptions{})
-	r.must(err)
-	return host
 }
 
 func (r *release) route() *unstructured.Unstructured {

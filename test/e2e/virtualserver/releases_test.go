@@ -29,7 +29,7 @@ func setList(t *testing.T, shop *scenario.Shop, name, text string) {
 	t.Helper()
 	var list []any
 	require.NoError(t, yaml.Unmarshal([]byte(text), &list))
-	require.NoError(t, unstructured.SetNestedSlice(shop.VirtualServer.Object, list, "spec", name))
+	require.NoError(t, unstructured.SetNestedSlice(shop.Virtual.Object, list, "spec", name))
 }
 
 func toFirstPause(t *testing.T, shop *scenario.Shop) {

@@ -62,9 +62,9 @@ func (u *user) keepReverting(t *testing.T, revert func()) (reverts int) {
 
 // It counts the reloads of the whole sandbox, so it is not parallel.
 func TestAWriterThatKeepsRevertingIsNamedAndCausesFewReloads(t *testing.T) {
-	for _, kind := range scenario.Kinds {
+	for _, kind := range scenario.Kinds() {
 		t.Run(string(kind), func(t *testing.T) {
-			if kind == scenario.VirtualServer {
+			if kind != scenario.Ingress {
 				sb.NeedCRDs(t)
 			}
 			u := newUser(t, kind)

@@ -39,7 +39,7 @@ type user struct {
 func newUser(t *testing.T, kind scenario.Kind) *user {
 	t.Helper()
 	shop := scenario.NewShop(sb, sb.NIC, kind, sb.Namespace(t), "shop", app.Steps(weight)...)
-	shop.Ingress, shop.VirtualServer, shop.Rollout.Spec.Replicas = nil, nil, new(int32(1))
+	shop.Ingress, shop.Virtual, shop.Rollout.Spec.Replicas = nil, nil, new(int32(1))
 	shop.Path = "/always"
 	return &user{Shop: shop, Revision: 1, Timeout: 61}
 }
@@ -52,7 +52,7 @@ func (u *user) Paths() []string { return []string{u.Path, fmt.Sprint("/revision-
 func (u *user) manifest(t *testing.T) string {
 	t.Helper()
 	var text strings.Builder
-	require.NoError(t, manifests.ExecuteTemplate(&text, strings.ToLower(string(u.Kind))+".yaml", u))
+	require.NoError(t, manifests.ExecuteTemplate(&text, strings.ToLower(string(u.Kind.Server()))+".yaml", u))
 	return text.String()
 }
 
@@ -68,6 +68,7 @@ func (u *user) toMidSplit(t *testing.T, creator writer) {
 	t.Helper()
 	ctx := t.Context()
 	require.NoError(t, u.App.Create(ctx))
+	require.NoError(t, u.Delegate(ctx, u.Name, u.Host))
 	creator.write(t, u)
 	require.NoError(t, u.WaitHealthy(ctx))
 	require.NoError(t, u.SetImage(ctx, "v2"))

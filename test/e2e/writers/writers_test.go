@@ -41,10 +41,10 @@ func (w writer) write(t *testing.T, u *user) {
 
 // removesSplit tells whether the writer, given an edit, overwrites the field that holds the block.
 func (w writer) removesSplit(u *user) bool {
-	return w == replace || u.Snippet || u.Kind == scenario.VirtualServer
+	return w == replace || u.Snippet || u.Kind != scenario.Ingress
 }
 
-// patchList replaces one list of a VirtualServer's spec with the manifest's.
+// patchList replaces one list of the spec with the manifest's.
 func (u *user) patchList(t *testing.T, name string) {
 	t.Helper()
 	list, _, err := unstructured.NestedSlice(u.object(t).Object, "spec", name)
@@ -71,9 +71,9 @@ metadata: {name: solver, labels: {app: solver}}
 spec: {containers: [{name: solver, image: "acme:solver", ports: [{containerPort: 8089}]}]}`))
 	edit := `[{"op":"add","path":"/spec/rules/0/http/paths/0","value":{"path":"` + challenge + `","pathType":"Exact",
 		"backend":{"service":{"name":"solver","port":{"number":8089}}}}}]`
-	if u.Kind == scenario.VirtualServer {
+	if u.Kind != scenario.Ingress {
 		edit = `[{"op":"add","path":"/spec/upstreams/0","value":{"name":"solver","service":"solver","port":8089}},
-			{"op":"add","path":"/spec/routes/0","value":{"path":"=` + challenge + `","action":{"pass":"solver"}}}]`
+			{"op":"add","path":"/spec/` + u.Kind.RoutesField() + `/0","value":{"path":"` + challenge + `","action":{"pass":"solver"}}}]`
 	}
 	require.NoError(t, retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		edited, err := u.Routes().Patch(ctx, u.Name, types.JSONPatchType, []byte(edit), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: "cert-manager"})

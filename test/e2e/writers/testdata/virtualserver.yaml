@@ -1,5 +1,5 @@
 apiVersion: k8s.nginx.org/v1
-kind: VirtualServer
+kind: {{.Kind}}
 metadata:
   name: shop
   labels: {team: shop}
@@ -11,7 +11,7 @@ spec:
   {{- if .OwnSplits}}
   - {name: next, service: shop-canary, port: 80}
   {{- end}}
-  routes:
+  {{.Kind.RoutesField}}:
   {{- range $path := .Paths}}
   - path: {{$path}}
     {{- if $.OwnSplits}}
