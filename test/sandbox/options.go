@@ -25,6 +25,8 @@ type Options struct {
 	Env []string
 	// ArgoArgs and ControllerArgs follow the arguments in those programs' manifests.
 	ArgoArgs, ControllerArgs []string
+	// APIServerArgs are further flags for kube-apiserver.
+	APIServerArgs []string
 	// Jaeger runs Jaeger and sends the product's traces there.
 	Jaeger bool
 	// Tools are further tools to fetch for Sandbox.Command, such as tools.Helm. A sandbox has no way out to fetch them later.

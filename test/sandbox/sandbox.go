@@ -129,7 +129,7 @@ func (s *Sandbox) startCluster(ctx context.Context) error {
 		APIServer:         s.paths.Tools[tools.APIServer.Name],
 		ControllerManager: s.paths.Tools[tools.ControllerManager.Name],
 		Dir:               s.paths.State, LogDir: s.paths.Logs,
-		CA: s.CA, Serving: serving,
+		CA: s.CA, Serving: serving, APIServerArgs: s.options.APIServerArgs,
 	}); err != nil {
 		return err
 	}

@@ -35,6 +35,8 @@ type Config struct {
 	Dir, LogDir                        string
 	CA                                 *pki.Authority
 	Serving                            pki.Pair
+	// APIServerArgs follow the usual ones.
+	APIServerArgs []string
 }
 
 // ControlPlane is a running API server.
@@ -79,17 +81,17 @@ func Start(ctx context.Context, config Config) (*ControlPlane, error) {
 
 // StartAPIServer runs the API server and waits until it is ready.
 func (c *ControlPlane) StartAPIServer(ctx context.Context) (err error) {
-	c.apiServer, err = c.run(c.config.APIServer,
-		"--etcd-servers="+etcdURL,
-		"--bind-address="+Address.Addr().String(), "--advertise-address="+Address.Addr().String(),
+	c.apiServer, err = c.run(c.config.APIServer, append([]string{
+		"--etcd-servers=" + etcdURL,
+		"--bind-address=" + Address.Addr().String(), "--advertise-address=" + Address.Addr().String(),
 		fmt.Sprint("--secure-port=", Address.Port()),
-		"--tls-cert-file="+c.path("serving.crt"), "--tls-private-key-file="+c.path("serving.key"),
-		"--token-auth-file="+c.path("tokens.csv"), "--authorization-mode=RBAC",
+		"--tls-cert-file=" + c.path("serving.crt"), "--tls-private-key-file=" + c.path("serving.key"),
+		"--token-auth-file=" + c.path("tokens.csv"), "--authorization-mode=RBAC",
 		"--service-account-issuer=https://kubernetes.default.svc",
-		"--service-account-key-file="+c.path("signing.key"), "--service-account-signing-key-file="+c.path("signing.key"),
-		"--service-cluster-ip-range="+network.Services.String(), "--endpoint-reconciler-type=none",
+		"--service-account-key-file=" + c.path("signing.key"), "--service-account-signing-key-file=" + c.path("signing.key"),
+		"--service-cluster-ip-range=" + network.Services.String(), "--endpoint-reconciler-type=none",
 		"--enable-admission-plugins=PodSecurity,OwnerReferencesPermissionEnforcement",
-	)
+	}, c.config.APIServerArgs...)...)
 	if err != nil {
 		return err
 	}
