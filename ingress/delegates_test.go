@@ -64,3 +64,46 @@ func TestADelegateWakesOnlyTheRolloutsThatItLeadsTo(t *testing.T) {
 	put(t, view, delegateOf("cart", "", "/cart/v2", "stable"))
 	assert.NotZero(t, woken)
 }
+
+func TestAnotherTeamsSubrouteCanRuleASplitOut(t *testing.T) {
+	const (
+		policy = `{apiVersion: k8s.nginx.org/v1, kind: Policy, metadata: {namespace: team, name: sso}, spec: {externalAuth: {authURI: /auth, authSigninURI: %s}}}`
+		admin  = `{apiVersion: k8s.nginx.org/v1, kind: VirtualServerRoute, metadata: {namespace: team, name: %s},
+			spec: {host: a.example.com, subroutes: [{path: /admin, policies: [{name: sso}], action: {pass: %s}}]}}`
+	)
+	var woken int
+	view := ingress.NewView([]string{"nic"}, func(types.NamespacedName) { woken++ })
+	put(t, view, strings.Split(surroundings, "---")...)
+	put(t, view, serverOf("web", "nginx", "{path: /, route: all}, {path: /admin, route: team/admin}"), delegateOf("all", "", "/", "stable"),
+		fmt.Sprintf(policy, "/signin"), fmt.Sprintf(admin, "unasked", "a"))
+	problem := func() *split.Problem {
+		woken = 0
+		return only(t, view, splitOf(20, split.VirtualServer, "")).Problem
+	}
+	require.Nil(t, problem())
+
+	put(t, view, fmt.Sprintf(admin, "admin", "a"))
+	assert.NotZero(t, woken)
+	require.NotNil(t, problem())
+	assert.Contains(t, problem().Message, "Policy team/sso")
+
+	put(t, view, fmt.Sprintf(admin, "admin", "b"))
+	assert.Zero(t, woken)
+	put(t, view, fmt.Sprintf(policy, "/oauth2/signin"))
+	assert.NotZero(t, woken)
+	assert.Nil(t, problem())
+}
+
+func TestAServerWhoseVariablesAreAnothersIsRefused(t *testing.T) {
+	namesake := func(class string) string {
+		return strings.NewReplacer("namespace: shop", "namespace: shop-eu", "a.example", "b.example").Replace(serverOf("web", class, ""))
+	}
+	ours, api := serverOf("eu-web", "nginx", "{path: /api, route: api}"), delegateOf("api", "", "/api", "stable")
+	wanted := splitOf(20, split.VirtualServer, "")
+	wanted.Routes[0].Name = "eu-web"
+
+	problem := only(t, viewOf(t, ours, api, namesake("nginx")), wanted).Problem
+	require.NotNil(t, problem)
+	assert.Contains(t, problem.Message, "VirtualServer shop-eu/web")
+	assert.Nil(t, only(t, viewOf(t, ours, api, namesake("internal")), wanted).Problem)
+}

@@ -29,10 +29,12 @@ func (i inspection) hostTaken(host string, ours *carrier, replicas []nic.Replica
 	return slices.ContainsFunc(i.ingressesOn(host, replicas), func(other *ingressObject) bool {
 		return !model.IsMinion(other.Ingress) && other.compareAge(ours) < 0
 	}) || slices.ContainsFunc(i.virtuals[split.VirtualServer].Find(hostTopic(host)), func(other *virtualObject) bool {
-		return other.compareAge(ours) < 0 && slices.ContainsFunc(replicas, func(replica nic.Replica) bool {
-			return replica.Watches(other.Namespace) && servesVirtual(replica, other.class)
-		})
+		return other.compareAge(ours) < 0 && other.servedBy(replicas)
 	})
+}
+
+func (o *virtualObject) servedBy(replicas []nic.Replica) bool {
+	return slices.ContainsFunc(replicas, func(replica nic.Replica) bool { return replica.Watches(o.Namespace) && servesVirtual(replica, o.class) })
 }
 
 // servesVirtual reports whether a replica takes a VirtualServer of this class. Every class takes one that has none.

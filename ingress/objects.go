@@ -2,6 +2,7 @@ package ingress
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -54,6 +55,8 @@ type virtualObject struct {
 	labels      map[string]string
 	// services are those of a VirtualServerRoute's upstreams.
 	services []string
+	// siblings are those of its subroutes that bear on the rest of their server.
+	siblings []virtualserver.Sibling
 	// spec stays text, which is smaller, as most objects are never split.
 	spec []byte
 }
@@ -71,7 +74,13 @@ type endpointSlice struct {
 
 type podHash string
 
-type policy struct{ cors, keyedOnURI bool }
+type policy struct {
+	virtualserver.Policy
+	cors bool
+}
+
+// defaultSignInBase is NIC's default for authSigninRedirectBasePath.
+const defaultSignInBase = "/oauth2"
 
 var uriVariable = regexp.MustCompile(`\$\{?(?:uri|document_uri)\b`)
 
@@ -145,7 +154,7 @@ func virtualOf(object *unstructured.Unstructured) *virtualObject {
 		kept.rollouts = append(kept.rollouts, block.Rollout)
 	}
 	if delegate {
-		kept.services = virtualserver.Backends(spec)
+		kept.services, kept.siblings = virtualserver.Backends(spec), virtualserver.Siblings(kept.Namespace, virtualserver.Plain(kept.Object, spec))
 	}
 	return kept
 }
@@ -176,8 +185,18 @@ func podHashOf(pod *metav1.PartialObjectMetadata) *podHash {
 }
 
 func policyOf(object *unstructured.Unstructured) *policy {
-	_, cors, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "cors")
-	cacheKey, _, _ := unstructured.NestedString(object.Object, "spec", "cache", "cacheKey")
-	limitKey, _, _ := unstructured.NestedString(object.Object, "spec", "rateLimit", "key")
-	return &policy{cors, uriVariable.MatchString(cacheKey + " " + limitKey)}
+	field := func(section, name string) string {
+		value, _, _ := unstructured.NestedString(object.Object, "spec", section, name)
+		return value
+	}
+	kept := &policy{Policy: virtualserver.Policy{
+		KeyedOnURI: uriVariable.MatchString(field("cache", "cacheKey") + " " + field("rateLimit", "key")),
+		Auth:       field("externalAuth", "authURI"),
+		SignIn:     field("externalAuth", "authSigninURI"),
+	}}
+	if kept.SignIn != "" {
+		kept.SignInBase = cmp.Or(field("externalAuth", "authSigninRedirectBasePath"), defaultSignInBase)
+	}
+	_, kept.cors, _ = unstructured.NestedFieldNoCopy(object.Object, "spec", "cors")
+	return kept
 }

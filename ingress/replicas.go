@@ -16,7 +16,9 @@ import (
 // fleet is the NIC replicas that serve an object.
 type fleet struct {
 	replicas []nic.Replica
+	// settings are those of the first replica, and variants all that differ.
 	settings nic.Settings
+	variants []nic.Settings
 	// ready are those to probe.
 	ready []probe.Replica
 }
@@ -54,6 +56,9 @@ func (i inspection) fleet(object split.Object, class string, port func(nic.Repli
 		} else if unknown == nil && object.Kind == split.Ingress && !sameLocations(settings, found.settings) {
 			unknown = object.Refuse(split.Unsplittable, "is served by NIC replicas whose ConfigMaps, %s and %s, differ in location-snippets or http2. Make them agree.",
 				found.replicas[0].ConfigMap, replica.ConfigMap)
+		}
+		if !slices.Contains(found.variants, settings) {
+			found.variants = append(found.variants, settings)
 		}
 		problem = cmp.Or(problem, unknown)
 		found.replicas = append(found.replicas, replica)

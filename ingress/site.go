@@ -31,6 +31,8 @@ type Site struct {
 	Live *split.Weights
 	// Untenable is set if that block does harm and cannot be mended.
 	Untenable bool
+	// Rounded is set if that block gives a destination less than its weight.
+	Rounded bool
 	// Leaks is set if, with no block, the user's own configuration sends traffic to
 	// a destination that is to get none. Place stops that.
 	Leaks        bool

@@ -32,6 +32,9 @@ func hostTopic(host string) string              { return "host/" + host }
 // delegatesTopic covers the VirtualServerRoutes that have an upstream for a Service.
 func delegatesTopic(namespace, service string) string { return topic("Delegates", namespace, service) }
 
+// siblingsTopic covers the VirtualServerRoutes of a host that bear on splits beside them.
+func siblingsTopic(host string) string { return "siblings/" + host }
+
 // rolloutTopic covers the objects that bear a Rollout's blocks, and its companions.
 func rolloutTopic(rollout types.NamespacedName) string {
 	return topic("Rollout", rollout.Namespace, rollout.Name)
@@ -82,10 +85,14 @@ func NewView(nicNamespaces []string, changed func(rollout types.NamespacedName))
 	for _, kind := range []string{split.VirtualServer, split.VirtualServerRoute} {
 		v.virtuals[kind] = mirror.New(mirror.Config[*unstructured.Unstructured, virtualObject]{
 			Derive: virtualOf,
-			Topics: (*virtualObject).topics,
+			Topics: func(o *virtualObject) []string { return append(o.topics(), o.siblingTopics()...) },
 			Changed: func(_ mirror.Key, before, after *virtualObject) {
 				for _, object := range slices.DeleteFunc([]*virtualObject{before, after}, func(o *virtualObject) bool { return o == nil }) {
 					v.announceCarrier(object.carrier, object.topics()...)
+				}
+				// Every Rollout of the host reads this, and need not hear of each other's weights.
+				if !sameSiblings(before, after) {
+					v.announce(slices.Concat(before.siblingTopics(), after.siblingTopics())...)
 				}
 			},
 		})

@@ -1,8 +1,6 @@
 package ingress
 
 import (
-	"strings"
-
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/nic-rollouts/nic-rollouts/ingress/split"
@@ -82,14 +80,16 @@ func (s *virtualServer) attaches(route virtualserver.Route, delegate *virtualSer
 	return s.names(route, delegate.virtualObject) && sameClass && virtualserver.Fits(delegate.Spec, route.Path)
 }
 
+// names reports whether one of the server's routes refers to a VirtualServerRoute, of any namespace.
 func (s *virtualServer) names(route virtualserver.Route, delegate *virtualObject) bool {
 	switch {
-	case delegate.Namespace != s.Namespace || delegate.host != s.Host:
+	case delegate.host != s.Host:
 		return false
 	case route.DelegateSelector != nil: // NIC ignores matchExpressions.
 		return labels.SelectorFromSet(route.DelegateSelector.MatchLabels).Matches(labels.Set(delegate.labels))
 	default:
-		return route.Delegate != nil && strings.TrimPrefix(*route.Delegate, s.Namespace+"/") == delegate.Name
+		return route.Delegate != nil &&
+			(*route.Delegate == delegate.Key().String() || *route.Delegate == delegate.Name && delegate.Namespace == s.Namespace)
 	}
 }
 
@@ -98,7 +98,7 @@ func (i inspection) backends(server *virtualServer) []string {
 	backends := virtualserver.Backends(server.Spec)
 	for _, candidate := range i.virtuals[split.VirtualServerRoute].All() {
 		for _, route := range server.Routes {
-			if !server.names(route, candidate) {
+			if candidate.Namespace != server.Namespace || !server.names(route, candidate) {
 				continue
 			}
 			if delegate, _ := i.virtual(candidate.Object); delegate != nil && server.attaches(route, delegate) {

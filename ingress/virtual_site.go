@@ -54,20 +54,25 @@ func (i inspection) virtualSite(site *Site, named *naming) {
 	})
 	site.Fleet, site.replicas = served.replicas, served.ready
 
-	plain := string(virtualserver.Plain(site.Object, s.user.Spec).JSON())
+	plain, edit := string(virtualserver.Plain(site.Object, s.user.Spec).JSON()), s.edit(server, served.variants)
+	if server.Object != site.Object {
+		parent := virtualserver.Plain(server.Object, server.Spec)
+		plain, edit.Parent = plain+string(parent.JSON()), parent.Routes
+	}
+	var namesake *split.Problem
+	if server.Kind == split.VirtualServer {
+		namesake = i.checkNamesake(server, served.replicas)
+	}
 	s.findBlock()
-	s.mend(server, served.settings, unknown == nil && server.Kind == split.VirtualServer)
+	s.mend(edit, namesake, unknown == nil && server.Kind == split.VirtualServer)
 	site.Problem = cmp.Or(unknown, squatted)
 	if named != nil {
-		if site.Problem = cmp.Or(named.problem, site.Problem, i.checkServices()); site.Problem == nil {
-			site.Problem = s.place(named, served.settings, plain)
+		if site.Problem = cmp.Or(named.problem, site.Problem, namesake, i.checkServices()); site.Problem == nil {
+			site.Problem = s.place(named, edit, plain)
 		}
 	}
 	if cmp.Or(unknown, squatted) == nil && (site.Live != nil || named != nil && site.Problem == nil) {
 		s.prepareProbe()
-	}
-	if server != s.user {
-		plain += string(virtualserver.Plain(server.Object, server.Spec).JSON())
 	}
 	s.question(plain)
 }
@@ -76,7 +81,7 @@ func (i inspection) virtualSite(site *Site, named *naming) {
 func (s *virtualSite) findBlock() {
 	for _, block := range virtualserver.Blocks(s.site.Object, s.user.Spec) {
 		if block.Rollout == s.rollout.Name {
-			s.block, s.site.Live = &block, &block.Weights
+			s.block, s.site.Live, s.site.Rounded = &block, &block.Weights, block.Rounded
 		}
 	}
 	s.site.Remove = s.write("remove block", virtualserver.Strip(s.site.Object, s.user.Spec, s.rollout.Name))
@@ -89,17 +94,12 @@ func (s *virtualSite) findBlock() {
 	}
 }
 
-// edit returns the edit that puts a block on no route yet.
-func (s *virtualSite) edit(server *virtualServer, settings nic.Settings, block virtualserver.Block) virtualserver.Edit {
+// edit returns what is common to every edit of the object.
+func (s *virtualSite) edit(server *virtualServer, settings []nic.Settings) virtualserver.Edit {
 	edit := virtualserver.Edit{
-		Object: s.site.Object, Block: block, NIC: settings, ServerSnippets: server.ServerSnippets, Server: server.Name, ServerPolicies: server.Policies,
-		KeyedOnURI: func(name types.NamespacedName) bool { return s.policy(name).keyedOnURI },
-		Port: func(service string, port int32) (int32, *split.Problem) {
-			return s.port(block.Stable, service, strconv.Itoa(int(port)))
-		},
-	}
-	if server.Object != s.site.Object {
-		edit.Parent = virtualserver.Plain(server.Object, server.Spec).Routes
+		Object: s.site.Object, NIC: settings, ServerSnippets: server.ServerSnippets, Server: server.Name, ServerPolicies: server.Policies,
+		Siblings: s.siblings(server, s.site.Object),
+		Policy:   func(name types.NamespacedName) virtualserver.Policy { return s.policy(name).Policy },
 	}
 	if s.split != nil {
 		edit.Release, edit.Retreat = s.split.Release, s.split.Retreat
@@ -107,16 +107,24 @@ func (s *virtualSite) edit(server *virtualServer, settings nic.Settings, block v
 	return edit
 }
 
+// carry makes an edit put a block on.
+func (s *virtualSite) carry(edit *virtualserver.Edit, block virtualserver.Block, round bool) {
+	edit.Block, edit.Round = block, round
+	edit.Port = func(service string, port int32) (int32, *split.Problem) {
+		return s.port(block.Stable, service, strconv.Itoa(int(port)))
+	}
+}
+
 // mend finds whether the live block has become harmful. It also offers the writes
-// that bring back an object which NIC has dropped, because another writer has
-// replaced its upstreams and left the block in its routes.
-func (s *virtualSite) mend(server *virtualServer, settings nic.Settings, settingsKnown bool) {
+// that bring back an object which NIC has dropped, because another writer has torn the block.
+func (s *virtualSite) mend(edit virtualserver.Edit, namesake *split.Problem, settingsKnown bool) {
 	if s.block == nil || s.site.Remove == nil {
 		return
 	}
-	edit := s.edit(server, settings, *s.block)
+	s.carry(&edit, *s.block, s.block.Rounded)
 	edit.Block.Stamp, edit.Paths = virtualserver.NextStamp(s.user.generation, s.block), virtualserver.BlockPaths(s.site.Object, s.user.Spec, s.rollout.Name)
 	mended, problem := edit.Apply(s.user.Spec)
+	problem = cmp.Or(problem, namesake)
 	switch s.site.Remove.Urgent = virtualserver.Torn(s.site.Object, s.user.Spec, s.rollout.Name); {
 	case !s.site.Remove.Urgent:
 		s.site.Untenable = settingsKnown && problem != nil && problem.Reason == split.Unsplittable
@@ -127,9 +135,8 @@ func (s *virtualSite) mend(server *virtualServer, settings nic.Settings, setting
 	}
 }
 
-func (s *virtualSite) place(named *naming, settings nic.Settings, plain string) *split.Problem {
-	edit := s.edit(named.server, settings,
-		virtualserver.Block{Format: virtualserver.Format, Rollout: s.rollout.Name, Since: s.split.Since.UTC(), Weights: s.split.Weights})
+func (s *virtualSite) place(named *naming, edit virtualserver.Edit, plain string) *split.Problem {
+	s.carry(&edit, virtualserver.Block{Format: virtualserver.Format, Rollout: s.rollout.Name, Since: s.split.Since.UTC(), Weights: s.split.Weights}, s.split.Counted)
 	for _, selector := range named.selectors {
 		edit.Paths = append(edit.Paths, selector.Path)
 	}
@@ -158,7 +165,7 @@ func (s *virtualSite) place(named *naming, settings nic.Settings, plain string) 
 		s.site.Leaks = true
 	}
 	s.site.NewUpstreams = s.site.Live == nil && s.split.Moved() > 0 // The probe must work before traffic moves.
-	s.site.Inputs = fingerprint(s.site.replicas, plain, fmt.Sprint(edit.Block, edit.Paths, settings))
+	s.site.Inputs = fingerprint(s.site.replicas, plain, fmt.Sprint(edit.Block, edit.Paths, edit.NIC))
 	stamps := []uint8{virtualserver.NextStamp(s.user.generation, s.block)}
 	if s.block != nil {
 		stamps = slices.Insert(stamps, 0, s.block.Stamp) // It stays, if nothing else changes.

@@ -9,6 +9,8 @@ type State struct {
 	// Served is the latest intent that was ever verified, and Proof the outcome
 	// that last verified it.
 	Served, Proof *Record
+	// Retry is the latest intent that took up a release again after an abort.
+	Retry *Record
 }
 
 // Replay folds records into their State.
@@ -28,6 +30,9 @@ func (s State) After(record Record) State {
 		return State{Seq: record.Seq}
 	case record.Kind == Asked:
 		s.Latest, s.Outcome = &record, nil
+		if record.Intent.Reason == ReasonRetry {
+			s.Retry = &record
+		}
 	case record.Kind != Snapshot && s.Latest != nil && record.Outcome.Intent == s.Latest.Seq:
 		s.Outcome = &record
 		if record.Kind == Verified || record.Kind == Restored && !s.WasVerified() {
@@ -50,7 +55,7 @@ func (s State) WasVerified() bool { return s.Served != nil && s.Served.Seq == s.
 
 // rests reports whether the State would differ without this record.
 func (s State) rests(on Record) bool {
-	for _, needed := range []*Record{s.Latest, s.Outcome, s.Served, s.Proof} {
+	for _, needed := range []*Record{s.Latest, s.Outcome, s.Served, s.Proof, s.Retry} {
 		if needed != nil && needed.Seq == on.Seq {
 			return true
 		}

@@ -36,6 +36,7 @@ func history(t *rapid.T) []journal.Record {
 		record := journal.Record{Seq: int64(i + 1), Time: time.UnixMilli(int64(i)).UTC(), Kind: rapid.SampledFrom(kinds).Draw(t, "kind")}
 		if record.Kind == journal.Asked {
 			record.Intent = intent(rapid.Int32Range(0, 100).Draw(t, "weight"))
+			record.Intent.Reason = rapid.SampledFrom([]journal.Reason{journal.ReasonStep, journal.ReasonRetry}).Draw(t, "reason")
 			intents = append(intents, record.Seq)
 		} else {
 			record.Outcome.Intent = intents[max(0, len(intents)-1-rapid.IntRange(0, 1).Draw(t, "age"))]

@@ -130,6 +130,9 @@ func (p *pass) follow(ctx context.Context) error {
 // may change the weights of a block that is there, and nothing else.
 func (p *pass) inspect(intent *journal.Intent) []ingress.Site {
 	wanted := SplitOf(p.key, p.rollout.created, intent)
+	if retry := p.entry.Retry; retry != nil { // It has the pods and the revision of the attempt before.
+		wanted.Release += fmt.Sprint("/", retry.Seq)
+	}
 	// Argo flaps the canary's selector for as long as an abort is held up.
 	wanted.Detach = p.rollout.aborted && !intent.Splits() && p.entry.Outcome != nil && !p.entry.Verified()
 	granted := p.grant.covers(intent)

@@ -120,7 +120,9 @@ func (p *pass) announce(ctx context.Context, situation plan.Situation, before jo
 			p.events.Normal(ctx, p.rollout.Rollout, "WeightVerified",
 				fmt.Sprintf("Weight %d of %d is served by every NIC replica (%s)", intent.Canary.Weight, intent.Total, split.List(outcome.Replicas)))
 		}
-		return
+		if outcome.Reason == "" {
+			return
+		}
 	case journal.Restored:
 		p.events.Normal(ctx, p.rollout.Rollout, "RoutesRestored", "The routes are as you wrote them")
 		return

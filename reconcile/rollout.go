@@ -83,10 +83,11 @@ func SplitOf(rollout types.NamespacedName, created time.Time, intent *journal.In
 		Rollout: rollout,
 		Since:   created,
 		Weights: weightsOf(intent),
-		Release: intent.Canary.Hash,
+		Release: intent.Canary.Hash + "/" + intent.Revision,
 		Settled: intent.Canary.Hash == intent.Stable.Hash,
 		Retreat: intent.Reason == journal.ReasonAbort || intent.Reason == journal.ReasonRollback,
 	}
+	wanted.Counted = wanted.Retreat || intent.Reason == journal.ReasonPromote
 	for _, route := range intent.Routes {
 		wanted.Routes = append(wanted.Routes, split.Route{Kind: route.Kind, Name: route.Name, Selector: split.Selector{Host: route.Host, Path: route.Path}})
 	}

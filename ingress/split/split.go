@@ -60,6 +60,9 @@ type Split struct {
 	Settled bool
 	// Retreat lets clients that stick to the canary be moved off it.
 	Retreat bool
+	// Counted is set if Argo may have made the weights from counts of pods. No step can
+	// then be corrected, so a weight that a route cannot express is rounded, not refused.
+	Counted bool
 	// Scope says how Routes stand to those that a live block takes.
 	Scope Scope
 	// Detach lets the companion of a split with no weight name no Service, though

@@ -22,17 +22,21 @@ type Edit struct {
 	Retreat bool
 	// Port returns the port of a destination that stands in for one of stable.
 	Port func(service string, stablePort int32) (int32, *split.Problem)
-	// NIC and ServerSnippets are the settings around the routes.
-	NIC            nic.Settings
+	// Round lets a weight that is no whole percent of a route be rounded toward stable.
+	Round bool
+	// NIC and ServerSnippets are the settings around the routes. Several installations may serve them.
+	NIC            []nic.Settings
 	ServerSnippets string
 	// Parent holds, for a VirtualServerRoute, the Plain routes of its VirtualServer.
 	Parent []Route
+	// Siblings are in the server's VirtualServerRoutes, other than the object.
+	Siblings []Sibling
 	// Server is the name of that VirtualServer, or of the object if it is one, and
 	// ServerPolicies are those of its spec.
 	Server         string
 	ServerPolicies []PolicyName
-	// KeyedOnURI, if set, reports whether a Policy's cache or rate limit goes by $uri.
-	KeyedOnURI func(policy types.NamespacedName) bool
+	// Policy, if set, looks one up.
+	Policy func(types.NamespacedName) Policy
 }
 
 // editor applies an Edit. Its spec and its Parent are as the user wrote them,
@@ -51,6 +55,7 @@ type editor struct {
 func (e Edit) Apply(spec Spec) (Spec, *split.Problem) {
 	spec = Strip(e.Object, spec, e.Block.Rollout)
 	edit := &editor{Edit: e, sides: sides{e.Object, Plain(e.Object, spec), e.Block.Weights}, id: idOf(e.Object, e.Block.Rollout)}
+	edit.Block.Rounded = false
 	// The user may have pointed a route of the live block elsewhere.
 	edit.taken = sets.New(StablePaths(e.Object, spec, e.Block.Stable)...).Intersection(sets.New(e.Paths...))
 	edit.neighbours = slices.Concat(e.Parent, edit.spec.AllRoutes())

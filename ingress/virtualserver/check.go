@@ -17,21 +17,20 @@ func (e *editor) check() *split.Problem {
 	if problem := e.checkSize(); problem != nil {
 		return problem
 	}
-	changes := false
+	var changing []Route
 	for n, route := range e.spec.AllRoutes() {
 		if !route.direct() || !e.taken.Has(route.Path) {
 			continue
 		}
-		changes = true
-		if problem := cmp.Or(e.checkPath(route), e.checkOrder(n), e.checkRedirect(route),
-			e.checkRewrite(route), e.checkBodyLimit(route), e.checkSnippets(route), e.checkPolicies(route)); problem != nil {
+		changing = append(changing, route)
+		if problem := cmp.Or(e.checkPath(route), e.checkOrder(n), e.checkDelegatedOrder(route), e.checkRedirect(route), e.checkPolicies(route)); problem != nil {
 			return problem
 		}
 	}
-	if !changes {
+	if len(changing) == 0 {
 		return nil
 	}
-	return cmp.Or(e.checkServerName(), e.checkShadows(), e.checkInternalRequests())
+	return cmp.Or(e.checkSettings(changing), e.checkServerName(), e.checkShadows(), e.checkSignIn(changing))
 }
 
 func (e *editor) checkSize() *split.Problem {
@@ -58,17 +57,6 @@ func (e *editor) checkServerName() *split.Problem {
 // direct reports whether NIC serves the route, as its user wrote it, from its own location.
 func (r Route) direct() bool {
 	return r.Action != nil && !slices.ContainsFunc(r.Matches, func(m Match) bool { return m.tag() == "" })
-}
-
-// delegators returns the VirtualServer's routes from which a subroute may inherit.
-func (e *editor) delegators(route Route) []Route {
-	var found []Route
-	for _, parent := range e.Parent {
-		if parent.delegates() && strings.HasPrefix(route.Path, parent.Path) {
-			found = append(found, parent)
-		}
-	}
-	return found
 }
 
 func (e *editor) refuse(format string, args ...any) *split.Problem {

@@ -1,7 +1,6 @@
 package virtualserver
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,10 +17,7 @@ const (
 	matchTimeout = 200 * time.Millisecond
 )
 
-var (
-	internalPaths = []string{internalPrefix + "splits_0_split_0", internalPrefix + "matches_0_match_0", internalPrefix + "matches_0_default"}
-	literalStart  = regexp.MustCompile(`^\^([\w/-]*)(?:[^\w/?*{|-][^|]*)?$`)
-)
+var internalPaths = []string{internalPrefix + "splits_0_split_0", internalPrefix + "matches_0_match_0", internalPrefix + "matches_0_default"}
 
 // cutModifier takes a route's path apart, as NIC does.
 func cutModifier(path string) (modifier, rest string) {
@@ -50,7 +46,8 @@ func (e *editor) checkPath(route Route) *split.Problem {
 // checkShadows refuses a regular expression that would take the requests of any split route.
 func (e *editor) checkShadows() *split.Problem {
 	for _, other := range e.neighbours {
-		if modifier, pattern := cutModifier(other.Path); isRegex(modifier) && takesInternal(modifier, pattern) {
+		modifier, pattern := cutModifier(other.Path)
+		if isRegex(modifier) && slices.ContainsFunc(internalPaths, func(uri string) bool { return matches(other.Path, uri) }) {
 			return e.refuse("shares its server with the path %.80q, which also matches the paths by which NIC splits (%s…). Write it as %.140q.",
 				other.Path, internalPrefix, modifier+" ^(?!"+internalPrefix+")"+anchoredRest(pattern))
 		}
@@ -58,48 +55,16 @@ func (e *editor) checkShadows() *split.Problem {
 	return nil
 }
 
-// checkOrder refuses the nth route if it could take an earlier one's requests. NGINX
-// tries regular expressions in order, and NIC puts routes with splits first.
-func (e *editor) checkOrder(n int) *split.Problem {
-	routes := e.spec.AllRoutes()
-	modifier, pattern := cutModifier(routes[n].Path)
-	if !isRegex(modifier) {
-		return nil
-	}
-	for _, earlier := range e.earlier(n) {
-		if modifier, other := cutModifier(earlier.Path); isRegex(modifier) && !e.taken.Has(earlier.Path) && !disjoint(pattern, other) {
-			return e.refuse("has the path %.80q, which NIC would try before the earlier %.80q once it has splits. "+
-				"If no request can match both, put it first; otherwise give the earlier route a match, which keeps its place.", routes[n].Path, earlier.Path)
-		}
-	}
-	for _, later := range routes[n+1:] {
-		if modifier, other := cutModifier(later.Path); isRegex(modifier) && !later.direct() && !later.delegates() && !disjoint(pattern, other) {
-			return e.refuse("has the path %.80q, which NIC tries after the later %.80q only for as long as it has no splits. Put the later route first.",
-				routes[n].Path, later.Path)
-		}
-	}
-	return nil
-}
-
-// earlier returns the routes without splits that NIC writes before the nth: the
-// VirtualServer's own come first, and then each VirtualServerRoute's.
-func (e *editor) earlier(n int) []Route {
-	routes := e.spec.AllRoutes()
-	earlier := slices.DeleteFunc(slices.Concat(e.Parent, routes[:n]), func(route Route) bool { return !route.direct() })
-	for _, parent := range e.Parent {
-		if parent.Path == routes[n].Path {
-			break
-		}
-		if parent.delegates() && !slices.ContainsFunc(routes, func(own Route) bool { return own.Path == parent.Path }) {
-			earlier = append(earlier, parent)
-		}
-	}
-	return earlier
-}
-
-// takesInternal reads a pattern with the library that NIC validates it with.
-func takesInternal(modifier, pattern string) bool {
-	if modifier == "~*" {
+// matches reports whether a route's path fits a URI. A pattern is read with the library
+// that NIC validates it with.
+func matches(path, uri string) bool {
+	modifier, pattern := cutModifier(path)
+	switch modifier {
+	case "=":
+		return uri == pattern
+	case "", "^~":
+		return strings.HasPrefix(uri, pattern)
+	case "~*":
 		pattern = "(?i)" + pattern
 	}
 	compiled, err := regexp2.Compile(pattern)
@@ -107,10 +72,8 @@ func takesInternal(modifier, pattern string) bool {
 		return false // NIC serves nothing of the object, and says why.
 	}
 	compiled.MatchTimeout = matchTimeout
-	return slices.ContainsFunc(internalPaths, func(path string) bool {
-		matches, err := compiled.MatchString(path)
-		return matches || err != nil
-	})
+	matched, err := compiled.MatchString(uri)
+	return matched || err != nil
 }
 
 // anchoredRest returns what must follow a ^ to match as a pattern does.
@@ -122,10 +85,4 @@ func anchoredRest(pattern string) string {
 		return rest
 	}
 	return ".*?" + pattern
-}
-
-// disjoint reports whether two patterns plainly start with different text.
-func disjoint(a, b string) bool {
-	first, second := literalStart.FindStringSubmatch(strings.ToLower(a)), literalStart.FindStringSubmatch(strings.ToLower(b))
-	return first != nil && second != nil && !strings.HasPrefix(first[1], second[1]) && !strings.HasPrefix(second[1], first[1])
 }

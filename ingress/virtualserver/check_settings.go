@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nic-rollouts/nic-rollouts/ingress/nginx"
+	"github.com/nic-rollouts/nic-rollouts/ingress/nic"
 	"github.com/nic-rollouts/nic-rollouts/ingress/split"
 )
 
@@ -21,9 +22,36 @@ const (
 // readsURI finds the directives that would see an internal location's URI.
 var readsURI = regexp.MustCompile(`^internal$|^(?:rewrite|location|try_files) |\$\{?(?:uri|document_uri|[1-9])\b`)
 
+// installed is an edit as one installation of NIC would serve it.
+type installed struct {
+	*editor
+	settings nic.Settings
+}
+
+// checkSettings makes the checks that depend on NIC's ConfigMap.
+func (e *editor) checkSettings(changing []Route) *split.Problem {
+	for _, settings := range e.NIC {
+		each := installed{e, settings}
+		var problem *split.Problem
+		for _, route := range changing {
+			if problem == nil {
+				problem = cmp.Or(each.checkRewrite(route), each.checkBodyLimit(route), each.checkSnippets(route))
+			}
+		}
+		if problem = cmp.Or(problem, each.checkInternalRequests()); problem == nil {
+			continue
+		}
+		if len(e.NIC) > 1 {
+			problem.Message += " Several installations of NIC serve the object, and this holds for each."
+		}
+		return problem
+	}
+	return nil
+}
+
 // checkRewrite refuses a rewritePath that would come out differently. With splits,
 // NIC matches "^PATH" against the URI as it was sent, and NGINX escapes the result again.
-func (e *editor) checkRewrite(route Route) *split.Problem {
+func (e installed) checkRewrite(route Route) *split.Problem {
 	if route.Action.Proxy == nil || text(route.Action.Proxy.RewritePath) == "" {
 		return nil
 	}
@@ -47,10 +75,10 @@ func (e *editor) checkRewrite(route Route) *split.Problem {
 }
 
 // checkBodyLimit refuses a route that accepts more than the bare location in front of it.
-func (e *editor) checkBodyLimit(route Route) *split.Problem {
+func (e installed) checkBodyLimit(route Route) *split.Problem {
 	upstream, _ := e.spec.upstream(route.Action.upstream())
-	limit, outer := cmp.Or(text(upstream.ClientMaxBodySize), e.NIC.ClientMaxBodySize, nginxBodyLimit), nginxBodyLimit
-	for _, directive := range slices.Concat(directives(e.NIC.HTTPSnippets), e.serverDirectives()) {
+	limit, outer := cmp.Or(text(upstream.ClientMaxBodySize), e.settings.ClientMaxBodySize, nginxBodyLimit), nginxBodyLimit
+	for _, directive := range slices.Concat(directives(e.settings.HTTPSnippets), e.serverDirectives()) {
 		if directive.Name == "client_max_body_size" && len(directive.Args) == 1 {
 			outer = strings.Trim(directive.Args[0], `"'`)
 		}
@@ -63,12 +91,12 @@ func (e *editor) checkBodyLimit(route Route) *split.Problem {
 }
 
 // checkSnippets refuses location snippets that rely on the request's own URI.
-func (e *editor) checkSnippets(route Route) *split.Problem {
+func (e installed) checkSnippets(route Route) *split.Problem {
 	snippets := text(route.LocationSnippets)
 	for _, parent := range e.delegators(route) {
 		snippets = cmp.Or(snippets, text(parent.LocationSnippets))
 	}
-	for _, directive := range flatten(directives(cmp.Or(snippets, e.NIC.LocationSnippets))) {
+	for _, directive := range flatten(directives(cmp.Or(snippets, e.settings.LocationSnippets))) {
 		if head := directive.Head(); readsURI.MatchString(head) {
 			return e.refuse("has %.80q in the location snippets of the path %.80q, its own or inherited, and with splits these see an internal URI. "+
 				"Use $request_uri or rewritePath instead.", head, route.Path)
@@ -78,8 +106,8 @@ func (e *editor) checkSnippets(route Route) *split.Problem {
 }
 
 // serverDirectives returns the server's snippets. A VirtualServer's own displace the ConfigMap's.
-func (e *editor) serverDirectives() []nginx.Directive {
-	return directives(cmp.Or(e.ServerSnippets, e.NIC.ServerSnippets))
+func (e installed) serverDirectives() []nginx.Directive {
+	return directives(cmp.Or(e.ServerSnippets, e.settings.ServerSnippets))
 }
 
 func (e *editor) serverPlace() string {

@@ -86,6 +86,22 @@ func TestEachRefusalHasARemedyThatIsAccepted(t *testing.T) {
 		"redirect over a subroute": {
 			routes: `{path: /docs/, PASS}, {path: /docs, route: other}`, says: "Drop the last slash", mendedRoutes: `{path: /docs/v1, PASS}, {path: /docs, route: other}`,
 		},
+		"sign-in page": {
+			routes: `{path: /, PASS}, {path: /admin, OTHER, policies: [{name: sign-in}]}`, says: `the sign-in URI "/signin"`,
+			mendedRoutes: `{path: /, PASS}, {path: /admin, OTHER, policies: [{name: sign-in}]}, {path: /signin, OTHER}`,
+		},
+		"sign-in page behind a pattern": {
+			routes: `{path: ~ signin$, PASS}, {path: /admin, OTHER, policies: [{name: oauth2}]}`, says: "a route that is not split",
+			mendedRoutes: `{path: ~ signin$, PASS}, {path: /admin, OTHER, policies: [{name: oauth2}]}, {path: =/oauth2/signin, OTHER}`,
+		},
+		"second sign-in page": {
+			routes: `{path: /, PASS, policies: [{name: oauth2}]}, {path: /admin, OTHER, policies: [{name: sso}]}`, says: "sign-in URI",
+			mendedRoutes: `{path: /, PASS, policies: [{name: oauth2}]}, {path: /admin, OTHER, policies: [{name: tokens}]}`,
+		},
+		"sign-in page that NIC leaves out": {
+			routes: `{path: /api, OTHER, policies: [{name: api-only}]}, {path: /, PASS, policies: [{name: oauth2}]}`, says: "sign-in URI",
+			mendedRoutes: `{path: /api, OTHER, policies: [{name: oauth2}]}, {path: /, PASS, policies: [{name: oauth2}]}`,
+		},
 		"Policy keyed on $uri": {routes: `{path: /, PASS, policies: [{name: by-uri}]}`, says: "Use $request_uri in the key", mendedRoutes: `{path: /, PASS, policies: [{name: other}]}`},
 		"subselector":          {routes: `{path: /, action: {pass: picky}}`, says: "Remove it", mendedRoutes: `{path: /, PASS}`},
 		"cookie":               {routes: `{path: /, action: {pass: dashed}}`, says: "letters, digits and underscores", mendedRoutes: `{path: /, PASS}`},
@@ -93,7 +109,7 @@ func TestEachRefusalHasARemedyThatIsAccepted(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			spec := specOf(t, test.routes)
 			edit := editOf(spec, "web", 20)
-			edit.NIC, edit.KeyedOnURI = test.nic, keyedOnURI
+			edit.NIC, edit.Policy = []nic.Settings{test.nic}, policyNamed
 			_, problem := edit.Apply(spec)
 			require.NotNil(t, problem)
 			assert.Equal(t, split.Unsplittable, problem.Reason)
@@ -101,13 +117,34 @@ func TestEachRefusalHasARemedyThatIsAccepted(t *testing.T) {
 
 			spec = specOf(t, cmp.Or(test.mendedRoutes, test.routes))
 			edit = editOf(spec, "web", 20)
-			edit.NIC, edit.KeyedOnURI = cmp.Or(test.mendedNIC, test.nic), keyedOnURI
+			edit.NIC, edit.Policy = []nic.Settings{cmp.Or(test.mendedNIC, test.nic)}, policyNamed
 			assert.Equal(t, edit.Paths, virtualserver.BlockPaths(object, apply(t, edit, spec), "web"))
 		})
 	}
 }
 
-func keyedOnURI(policy types.NamespacedName) bool { return policy.Name == "by-uri" }
+func policyNamed(name types.NamespacedName) virtualserver.Policy {
+	return map[string]virtualserver.Policy{
+		"by-uri":   {KeyedOnURI: true},
+		"sign-in":  {Auth: "/auth", SignIn: "/signin?from=$request_uri", SignInBase: "/oauth2"},
+		"oauth2":   {Auth: "/auth", SignIn: "/oauth2/signin", SignInBase: "/oauth2"},
+		"sso":      {Auth: "/sso", SignIn: "/sso/signin", SignInBase: "/sso"},
+		"tokens":   {Auth: "/tokens"},
+		"api-only": {Auth: "/auth"},
+	}[name.Name]
+}
+
+func TestEachInstallationOfNICMustFit(t *testing.T) {
+	spec := specOf(t, `{path: /, action: {pass: roomy}}`)
+	edit := editOf(spec, "web", 20)
+	edit.NIC = []nic.Settings{{ServerSnippets: "client_max_body_size 3m;"}, {}}
+	_, problem := edit.Apply(spec)
+	require.NotNil(t, problem)
+	assert.Contains(t, problem.Message, "Several installations")
+
+	edit.NIC[1].HTTPSnippets = "client_max_body_size 0;"
+	apply(t, edit, spec)
+}
 
 func TestADotInTheServersNameIsRefused(t *testing.T) {
 	spec := specOf(t, `{path: /, PASS}`)
@@ -130,16 +167,34 @@ func TestAVirtualServerRouteNeedsItsParentToKeepTheRedirect(t *testing.T) {
 	assert.Empty(t, apply(t, edit, spec).Routes)
 }
 
-func TestASubrouteMayNotOvertakeAnotherVirtualServerRoute(t *testing.T) {
-	spec := parse(t, `{upstreams: [{name: app, service: web-stable, port: 80}], subroutes: [{path: ~ ^/api, action: {pass: app}}]}`)
-	edit := editOf(spec, "web", 20)
-	edit.Object.Kind, edit.Parent = split.VirtualServerRoute, specOf(t, `{path: ~ ^/api/admin, route: admin}, {path: ~ ^/api, route: web}`).Routes
-	_, problem := edit.Apply(spec)
-	require.NotNil(t, problem)
-	assert.Contains(t, problem.Message, `before the earlier "~ ^/api/admin"`)
-
-	slices.Reverse(edit.Parent)
-	apply(t, edit, spec)
+func TestARouteMayNotOvertakeADelegatedOne(t *testing.T) {
+	const theirs, ours, selected = `{path: ~ ^/api/admin, route: admin}`, `{path: ~ ^/api, route: web}`, `{path: ~ ^/api/admin, routeSelector: {}}`
+	direct, divided := []virtualserver.Sibling{{Path: "~^/api/admin", Direct: true}}, []virtualserver.Sibling{{Path: "~^/api/admin"}}
+	for name, test := range map[string]struct {
+		// Without a parent, the route is the VirtualServer's own.
+		parent   string
+		siblings []virtualserver.Sibling
+		safe     bool
+	}{
+		"own, direct":       {"", direct, true},
+		"own, divided":      {"", divided, false},
+		"own, unknown":      {"", nil, false},
+		"earlier, direct":   {theirs + "," + ours, direct, false},
+		"earlier, divided":  {theirs + "," + ours, divided, true},
+		"later, direct":     {ours + "," + theirs, direct, true},
+		"later, divided":    {ours + "," + theirs, divided, false},
+		"named early":       {`{path: ~ ^/b, route: admin},` + ours + "," + theirs, direct, false},
+		"found by selector": {ours + "," + selected, direct, false},
+	} {
+		spec := specOf(t, theirs+`, {path: ~ ^/api, PASS}`)
+		edit := editOf(spec, "web", 20)
+		if edit.Siblings = test.siblings; test.parent != "" {
+			spec.Routes, spec.Subroutes = nil, spec.Routes[1:]
+			edit.Object.Kind, edit.Parent = split.VirtualServerRoute, specOf(t, test.parent).Routes
+		}
+		_, problem := edit.Apply(spec)
+		assert.Equal(t, test.safe, problem == nil, "%s: %v", name, problem)
+	}
 }
 
 func TestAWildcardHostNeedsItsOwnRedirect(t *testing.T) {

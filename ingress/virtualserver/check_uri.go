@@ -1,11 +1,8 @@
 package virtualserver
 
 import (
-	"cmp"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nic-rollouts/nic-rollouts/ingress/nginx"
 	"github.com/nic-rollouts/nic-rollouts/ingress/split"
@@ -18,9 +15,8 @@ func (e *editor) checkPolicies(route Route) *split.Problem {
 	for _, parent := range e.delegators(route) {
 		names = append(names, parent.Policies...)
 	}
-	for _, name := range names {
-		policy := types.NamespacedName{Namespace: cmp.Or(text(name.Namespace), e.Object.Namespace), Name: text(name.Name)}
-		if e.KeyedOnURI != nil && e.KeyedOnURI(policy) {
+	for _, policy := range resolve(e.Object.Namespace, names) {
+		if e.policy(policy).KeyedOnURI {
 			return e.refuse("has the Policy %.80q on the path %.80q, whose key reads $uri, and with splits that is the same for every request. "+
 				"Use $request_uri in the key.", policy, route.Path)
 		}
@@ -30,11 +26,14 @@ func (e *editor) checkPolicies(route Route) *split.Problem {
 
 // checkInternalRequests refuses snippets that send a request to another URI of the
 // server. A route with splits would pass it on under the URI that the client sent.
-func (e *editor) checkInternalRequests() *split.Problem {
+func (e installed) checkInternalRequests() *split.Problem {
 	server := flatten(e.serverDirectives())
-	all := slices.Concat(server, flatten(directives(e.NIC.LocationSnippets)))
+	all := slices.Concat(server, flatten(directives(e.settings.LocationSnippets)))
 	for _, neighbour := range e.neighbours {
 		all = append(all, flatten(directives(text(neighbour.LocationSnippets)))...)
+	}
+	for _, sibling := range e.Siblings {
+		all = append(all, flatten(directives(sibling.Snippets))...)
 	}
 	for i, directive := range all {
 		target := internalTarget(directive, i < len(server))

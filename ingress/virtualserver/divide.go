@@ -35,12 +35,16 @@ func (e *editor) divide(choice *Choice, conditions []Condition) ([]Match, *split
 			}
 			shares[i].weigh(shares[i].weight() - part)
 			// Strip gives all of the user's own share to the first for stable, and cannot unset a weight.
+			model := original.Action
 			if own := e.index(shares, destination.Service); own >= 0 && i == first && shares[own].Weight != nil {
-				shares[own].weigh(part)
-				actions = append(actions, shares[own].Action)
-				continue
+				// Clients still hold the user's own cookie from earlier releases, so it cannot tell this one's.
+				if model = shares[own].Action; original.weight() < whole || !e.hasCookie(original.Action) || !e.hasCookie(model) {
+					shares[own].weigh(part)
+					actions = append(actions, model)
+					continue
+				}
 			}
-			action, problem := e.derive(original.Action, destination.Service)
+			action, problem := e.derive(model, destination.Service)
 			if problem != nil {
 				return nil, problem
 			}
@@ -64,26 +68,29 @@ func (e *editor) divide(choice *Choice, conditions []Condition) ([]Match, *split
 // part returns a destination's part of a share, in whole percent.
 func (e *editor) part(share int64, destination split.Destination) (int64, *split.Problem) {
 	scaled := share * int64(destination.Weight)
-	if scaled%int64(e.Block.Total) != 0 {
+	inexact := scaled%int64(e.Block.Total) != 0
+	if inexact && !e.Round {
 		return 0, e.refuse("can split by whole percent only, and a weight of %d in %d comes to %.4g percent of a route. "+
 			"Use weights that come to whole percent, or an Ingress.", destination.Weight, e.Block.Total, float64(scaled)/float64(e.Block.Total))
 	}
+	e.Block.Rounded = e.Block.Rounded || inexact
 	return scaled / int64(e.Block.Total), nil
 }
 
-// derive returns a stable action as it would be for another Service, and adds
-// the upstream for it.
+// derive returns an action with a copy of its upstream that leads to a Service, and adds that copy.
 func (e *editor) derive(action *Action, service string) (*Action, *split.Problem) {
 	upstream, _ := e.spec.upstream(action.upstream())
-	if len(upstream.Subselector) > 0 {
-		return nil, e.refuse("has a subselector on upstream %q, which may match none of a new version's pods. "+
-			"Remove it: Argo already has each Service select one version.", upstream.Name)
+	if !e.leadsTo(action, service) {
+		if len(upstream.Subselector) > 0 {
+			return nil, e.refuse("has a subselector on upstream %q, which may match none of a new version's pods. "+
+				"Remove it: Argo already has each Service select one version.", upstream.Name)
+		}
+		var problem *split.Problem
+		if upstream.Port, problem = e.Port(service, upstream.Port); problem != nil {
+			return nil, problem
+		}
 	}
-	port, problem := e.Port(service, upstream.Port)
-	if problem != nil {
-		return nil, problem
-	}
-	upstream.Name, upstream.Service, upstream.Port = e.id.copyPrefix(upstream.Name)+split.Digest(service)[:8], service, port
+	upstream.Name, upstream.Service = e.id.copyPrefix(upstream.Name)+split.Digest(service)[:8], service
 	if name := upstream.cookie(); name != "" {
 		// The name of the cookie tells the version.
 		cookie := *upstream.SessionCookie

@@ -77,3 +77,17 @@ func TestARestoredObjectGetsAnotherStamp(t *testing.T) {
 	first := virtualserver.NextStamp(1, nil)
 	assert.NotEqual(t, first, virtualserver.NextStamp(1, &virtualserver.Block{Stamp: first}))
 }
+
+func TestAnActionPatchedInBesideTheSplitsIsKept(t *testing.T) {
+	user := specOf(t, `{path: /, PASS}`)
+	edit := editOf(user, "web", 20)
+	live := apply(t, edit, user)
+	require.False(t, virtualserver.Torn(object, live, "web"))
+	user = specOf(t, `{path: /, action: {proxy: {upstream: app, requestHeaders: {pass: false}}}}`)
+	live.Routes[0].Action = user.Routes[0].Action
+
+	assert.True(t, virtualserver.Torn(object, live, "web"))
+	assert.True(t, virtualserver.AboutTorn("spec.routes[0]: Invalid value: \"\": must specify exactly one of `action`, `splits`, `route` or `routeSelector`"))
+	requireSame(t, apply(t, edit, user), apply(t, edit, live))
+	requireSame(t, user, virtualserver.Strip(object, live, "web"))
+}

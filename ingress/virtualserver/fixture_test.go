@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
+	"github.com/nic-rollouts/nic-rollouts/ingress/nic"
 	"github.com/nic-rollouts/nic-rollouts/ingress/split"
 	"github.com/nic-rollouts/nic-rollouts/ingress/virtualserver"
 )
@@ -30,6 +31,7 @@ func editOf(spec virtualserver.Spec, rollout string, weight int32) virtualserver
 		},
 		Paths:   virtualserver.StablePaths(object, spec, rollout+"-stable"),
 		Release: "7d9f8",
+		NIC:     []nic.Settings{{}},
 		Port:    func(_ string, port int32) (int32, *split.Problem) { return port, nil },
 	}
 }

@@ -59,8 +59,11 @@ func (e Edit) Overlaps(spec Spec, other Block) bool {
 }
 
 // Torn reports whether another writer has taken an upstream from under a Rollout's
-// block. NIC serves nothing of such an object.
+// block, or put an action beside its splits. NIC serves nothing of such an object.
 func Torn(object split.Object, spec Spec, rollout string) bool {
+	if spec.ambiguous() && !Strip(object, spec, rollout).ambiguous() {
+		return true
+	}
 	missing := spec.usedUpstreams().Delete("")
 	for _, upstream := range spec.Upstreams {
 		missing.Delete(upstream.Name)
@@ -69,11 +72,17 @@ func Torn(object split.Object, spec Spec, rollout string) bool {
 		!Strip(object, spec, rollout).usedUpstreams().IsSuperset(missing))
 }
 
-// AboutTorn reports whether a complaint of NIC's is about an upstream that is missing.
-// That is never the fault of a write of ours, which holds both lists.
-func AboutTorn(complaint string) bool { return missingUpstream.MatchString(complaint) }
+// AboutTorn reports whether a complaint of NIC's is about such damage.
+// That is never the fault of a write of ours, which holds both lists whole.
+func AboutTorn(complaint string) bool { return tear.MatchString(complaint) }
 
-var missingUpstream = regexp.MustCompile(`\.(?:pass|upstream): Not found: `)
+var tear = regexp.MustCompile(`\.(?:pass|upstream): Not found: |must specify exactly one of .action.(?:,| or) .splits.`)
+
+func (s Spec) ambiguous() bool {
+	return slices.ContainsFunc(s.AllRoutes(), func(route Route) bool {
+		return slices.ContainsFunc(route.choices(), func(c *Choice) bool { return c.Action != nil && len(c.Splits) > 0 })
+	})
+}
 
 func (s Spec) paths(keep func(Route) bool) []string {
 	var paths []string

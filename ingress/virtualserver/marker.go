@@ -29,6 +29,8 @@ type Block struct {
 	split.Weights
 	// Stamp differs from those of the 254 writes before. It is never 0.
 	Stamp uint8 `json:"stamp"`
+	// Rounded is set if some route gives a destination less than its weight.
+	Rounded bool `json:"rounded,omitempty"`
 }
 
 func (b Block) sound() bool {

@@ -48,7 +48,7 @@ func (s sides) weighed(route Route) bool {
 		pool := gathered[s.index(gathered, s.weights.Stable)].weight()
 		return slices.ContainsFunc(s.weights.Destinations, func(d split.Destination) bool {
 			own := s.index(choice.Splits, d.Service)
-			return own >= 0 && d.Weight > 0 && choice.Splits[own].weight()*int64(s.weights.Total) == pool*int64(d.Weight)
+			return own >= 0 && d.Weight > 0 && choice.Splits[own].weight() == pool*int64(d.Weight)/int64(s.weights.Total)
 		})
 	})
 }

@@ -18,6 +18,11 @@ func (u Upstream) cookie() string {
 	return text(u.SessionCookie.Name)
 }
 
+func (e *editor) hasCookie(action *Action) bool {
+	upstream, _ := e.spec.upstream(action.upstream())
+	return upstream.cookie() != ""
+}
+
 // stick returns matches that send a client back to the version whose session
 // cookie it has, so that the weights divide new sessions. versions holds the
 // stable action first. In a retreat the weights divide every request.
@@ -31,15 +36,13 @@ func (e *editor) stick(versions []*Action, conditions []Condition) ([]Match, *sp
 		return nil, nil
 	}
 	var matches []Match
-	var names []string
 	for _, action := range slices.Backward(versions) {
 		upstream, _ := all.upstream(action.upstream())
 		name := upstream.cookie()
-		if !cookieName.MatchString(name) || slices.Contains(names, name) {
+		if !cookieName.MatchString(name) {
 			return nil, e.refuse("has the session cookie %.40q on upstream %q, by which a split cannot tell a client's version. "+
-				"Give each version's upstream a sessionCookie of its own, named with letters, digits and underscores.", name, upstream.Name)
+				"Give each version's upstream a sessionCookie, named with letters, digits and underscores.", name, upstream.Name)
 		}
-		names = append(names, name)
 		matches = append(matches, Match{Choice: Choice{Action: action}, Conditions: append(slices.Clone(conditions),
 			Condition{Cookie: &name, Value: new("~.")},
 			// This always holds, and marks the match as the block's.

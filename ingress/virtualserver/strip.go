@@ -1,6 +1,7 @@
 package virtualserver
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -60,7 +61,8 @@ func (i id) strip(choice *Choice) {
 		choice.Splits, stripped = slices.Delete(choice.Splits, at, at+1), true
 	}
 	if stripped && len(choice.Splits) == 1 { // NIC accepts no such list, so it was a plain action.
-		*choice = Choice{Action: choice.Splits[0].Action}
+		// A patch that was written for the plain route puts its action beside the splits.
+		*choice = Choice{Action: cmp.Or(choice.Action, choice.Splits[0].Action)}
 	}
 }
 

@@ -20,6 +20,8 @@ const (
 
 	// SplitDrifted is the reason of a drift that has no better one.
 	SplitDrifted = "SplitDrifted"
+	// WeightRounded is the reason of a verified outcome whose weight a route can only come near.
+	WeightRounded = "WeightRounded"
 )
 
 // Outcome returns the record that a decision to follow the latest intent calls
@@ -78,6 +80,10 @@ func proof(situation Situation, state journal.State) *journal.Record {
 		for _, site := range situation.Sites {
 			outcome.Replicas = append(outcome.Replicas, replicas(slices.DeleteFunc(slices.Clone(site.Block),
 				func(a probe.Answer) bool { return a.Settled.IsZero() }))...)
+			if site.Rounded {
+				outcome.Reason, outcome.Message = WeightRounded, fmt.Sprintf("%s splits by whole percent, and Argo has made this weight from its count of pods. "+
+					"It is served rounded toward stable, by less than one percent of a route.", site.Object)
+			}
 		}
 		slices.Sort(outcome.Replicas)
 		outcome.Replicas = slices.Compact(outcome.Replicas)

@@ -2,16 +2,21 @@ package virtualserver_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/nic-rollouts/nic-rollouts/journal"
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox"
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox/app"
+	"github.com/nic-rollouts/nic-rollouts/test/sandbox/backend"
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox/load"
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox/poll"
 	"github.com/nic-rollouts/nic-rollouts/test/scenario/differential"
@@ -76,6 +81,63 @@ func TestRewritesAndLargeBodiesWorkOnceNICIsSetAsTheRefusalSays(t *testing.T) {
 		require.NoError(t, nic.Configure(ctx, map[string]string{"server-snippets": snippets}))
 	}
 	s.Release(t)
+}
+
+// signIn is a Policy that denies every request.
+const signIn = `---
+apiVersion: k8s.nginx.org/v1
+kind: Policy
+metadata: {name: sso}
+spec: {externalAuth: {authURI: ` + backend.DeniedPath + `, authServiceName: other, authServicePorts: [80], authSigninURI: /signin}}
+`
+
+func TestARouteThatServesTheSignInPageIsHeldUntilThatHasItsOwn(t *testing.T) {
+	ctx := begin(t)
+	manifest := server(`
+  upstreams: [{name: app, service: shop-stable, port: 80}]
+  routes: [{path: /, action: {pass: app}}, {path: /admin, action: {pass: app}, policies: [{name: sso}]}]`)
+	s := differential.Deploy(t, sb, sb.NIC, shape{Plugin: plugin, Manifests: signIn + manifest})
+	secret := s.Aim(route{Path: "/admin/secret"})
+	requireDenied := func() {
+		t.Helper()
+		waitStatus(t, secret, http.StatusUnauthorized)
+		require.Contains(t, string(ask(t, secret).Body), `"uri":"/signin"`)
+	}
+	require.NoError(t, s.SetImage(ctx, differential.Canary))
+	_, err := s.WaitEvent(ctx, `serves the sign-in URI "/signin"`)
+	require.NoError(t, err)
+	requireDenied()
+
+	s.Apply(t, strings.Replace(signIn, "/signin", "/signin, authSigninRedirectBasePath: /signin", 1))
+	require.NoError(t, s.WaitStep(ctx, 1))
+	requireDenied()
+
+	t.Log("the same Policy in mid-split takes the block off")
+	s.Apply(t, signIn)
+	require.NoError(t, poll.Until(ctx, "the block to go", func(context.Context) error {
+		if liveSpec(t, s.Namespace).Routes[0].Action == nil {
+			return errors.New("the route has splits")
+		}
+		return nil
+	}))
+}
+
+func TestAWeightThatArgoHasCountedIsRoundedAloud(t *testing.T) {
+	ctx := begin(t)
+	shop := newShop(t, 200)
+	shop.Rollout.Spec.Replicas = new(int32(3))
+	strategy := shop.Rollout.Spec.Strategy.Canary
+	strategy.DynamicStableScale, strategy.TrafficRouting.MaxTrafficWeight = true, new(int32(1000))
+	toFirstPause(t, shop)
+
+	require.NoError(t, shop.PromoteFull(ctx)) // With one pod of three, Argo asks for 333.
+	require.NoError(t, shop.WaitHealthy(ctx))
+	_, err := shop.WaitEvent(ctx, "WeightRounded")
+	require.NoError(t, err)
+	records, err := shop.Records(ctx)
+	require.NoError(t, err)
+	assert.True(t, slices.ContainsFunc(records, func(r journal.Record) bool { return r.Kind == journal.Verified && r.Outcome.Reason == "WeightRounded" }))
+	require.NoError(t, shop.WaitRestored(ctx))
 }
 
 func TestAWeightThatIsNoWholePercentIsRefused(t *testing.T) {

@@ -71,10 +71,43 @@ func TestTwoRolloutsShareAVirtualServer(t *testing.T) {
 }
 
 func TestASessionCookieKeepsAClientOnItsVersionUntilAnAbort(t *testing.T) {
-	ctx := begin(t)
-	shop := newShop(t, 50, 80)
-	setList(t, shop, "upstreams", `[{name: app, service: shop-stable, port: 80, sessionCookie: {enable: true, name: srv_id}}]`)
-	toFirstPause(t, shop)
+	begin(t)
+	for name, routes := range map[string]string{
+		"plain route": `[{path: /, action: {pass: app}}]`,
+		"own splits":  `[{path: /, splits: [{weight: 100, action: {pass: app}}, {weight: 0, action: {pass: next}}]}]`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			ctx, shop := begin(t), newShop(t, 50, 80)
+			setList(t, shop, "routes", routes)
+			setList(t, shop, "upstreams", `[{name: app, service: shop-stable, port: 80, sessionCookie: {enable: true, name: srv_id}},
+				{name: next, service: shop-canary, port: 80, sessionCookie: {enable: true, name: srv_id}}]`)
+			toFirstPause(t, shop)
+			clients := clientOfEachVersion(t, shop)
+			requireKept := func(weight int32) {
+				requireShare(t, shop.Target(), weight)
+				requireShare(t, clients[differential.Stable], 0)
+				requireShare(t, clients[differential.Canary], 100)
+			}
+
+			requireKept(50)
+			require.NoError(t, shop.Promote(ctx))
+			require.NoError(t, shop.WaitStep(ctx, 3))
+			requireKept(80)
+			require.NoError(t, shop.Abort(ctx))
+			require.NoError(t, shop.WaitAborted(ctx))
+			requireShare(t, clients[differential.Canary], 0)
+			require.NoError(t, shop.WaitRestored(ctx))
+
+			require.NoError(t, shop.Retry(ctx))
+			require.NoError(t, shop.WaitStep(ctx, 1))
+			requireShare(t, clients[differential.Canary], 50) // Its cookie is from the attempt before.
+		})
+	}
+}
+
+// clientOfEachVersion returns, by version, a client that sends the session cookie which that version has set.
+func clientOfEachVersion(t *testing.T, shop *scenario.Shop) map[string]load.Target {
+	t.Helper()
 	clients := map[string]load.Target{}
 	for i := 0; len(clients) < 2; i++ {
 		require.Less(t, i, 100, "only one version answers")
@@ -83,20 +116,7 @@ func TestASessionCookieKeepsAClientOnItsVersionUntilAnAbort(t *testing.T) {
 		client.Header = http.Header{"Cookie": {cookie}}
 		clients[answer.Version] = client
 	}
-	requireKept := func(weight int32) {
-		requireShare(t, shop.Target(), weight)
-		requireShare(t, clients[differential.Stable], 0)
-		requireShare(t, clients[differential.Canary], 100)
-	}
-
-	requireKept(50)
-	require.NoError(t, shop.Promote(ctx))
-	require.NoError(t, shop.WaitStep(ctx, 3))
-	requireKept(80)
-	require.NoError(t, shop.Abort(ctx))
-	require.NoError(t, shop.WaitAborted(ctx))
-	requireShare(t, clients[differential.Canary], 0)
-	require.NoError(t, shop.WaitRestored(ctx))
+	return clients
 }
 
 // It freezes a replica that every test relies on, so it is not parallel.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox"
+	"github.com/nic-rollouts/nic-rollouts/test/sandbox/backend"
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox/load"
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox/poll"
 	"github.com/nic-rollouts/nic-rollouts/test/scenario/differential"
@@ -56,6 +57,32 @@ func TestWhatNICDoesToARouteWithSplits(t *testing.T) {
 		assert.Equal(t, status, ask(t, at(path)).Status, path)
 	}
 	waitStatus(t, s.Aim(route{Host: "second.<host>"}), http.StatusInternalServerError)
+}
+
+func TestWhatARouteWithSplitsDoesToTheRestOfItsServer(t *testing.T) {
+	begin(t)
+	s := differential.Deploy(t, sb, sb.NIC, shape{Plugin: plugin, Manifests: signIn + server(splits.Replace(`
+  upstreams: [{name: app, service: other, port: 80}]
+  routes:
+  - {path: /, PASS, errorPages: [{codes: [413], return: {body: too large}}]}
+  - {path: /admin, action: {pass: app}, policies: [{name: sso}]}
+  - {path: '~ ^/api/billing', route: billing}
+  - {path: '~ ^/api', PASS}`)) + `
+---
+apiVersion: k8s.nginx.org/v1
+kind: VirtualServerRoute
+metadata: {name: billing}
+spec:
+  host: <host>
+  ingressClassName: <class>
+  subroutes: [{path: '~ ^/api/billing', splits: [{weight: 50, action: {return: {code: 402, body: a}}}, {weight: 50, action: {return: {code: 402, body: b}}}]}]`})
+	at := func(path string) load.Target { return s.Aim(route{Path: path}) }
+	waitStatus(t, at("/admin/secret"), http.StatusUnauthorized)
+
+	assert.Contains(t, string(ask(t, at("/admin/secret")).Body), `"uri":"/admin/secret"`, "a denied request reaches the pod")
+	assert.Equal(t, http.StatusOK, ask(t, at("/api/billing")).Status, "the delegate is overtaken")
+	assert.Equal(t, http.StatusInternalServerError, ask(t, at(backend.HandOverPath)).Status, "X-Accel-Redirect goes round in a circle")
+	assert.NotEqual(t, "too large", string(ask(t, upload(at("/"))).Body))
 }
 
 func TestWhatNICDoesAroundARouteWithSplits(t *testing.T) {

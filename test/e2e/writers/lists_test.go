@@ -132,6 +132,22 @@ func TestReplacingOnlyTheUpstreamsOfOwnSplitsFailsNoRequest(t *testing.T) {
 	})
 }
 
+func TestAnActionPatchedInBesideTheSplitsSurvives(t *testing.T) {
+	forEachHolder(t, func(t *testing.T, u *user) {
+		u.toMidSplit(t, clientApply)
+		mark := u.mark(t)
+
+		_, err := sb.Kubectl(t.Context(), "-n", u.Namespace, "patch", string(u.Kind), u.Name, "--type=json", "-p", `[{"op":"add","path":"/spec/`+
+			u.Kind.RoutesField()+`/0/action","value":{"proxy":{"upstream":"app","responseHeaders":{"add":[{"name":"X-Patched","value":"yes"}]}}}}]`)
+		require.NoError(t, err)
+		u.waitBack(t, mark)
+		u.requireSplit(t)
+		answer, err := u.Target().Do(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, "yes", answer.Header.Get("X-Patched"))
+	})
+}
+
 func TestUpstreamsAreMendedWithoutAJournal(t *testing.T) {
 	forEachHolder(t, func(t *testing.T, u *user) {
 		ctx := t.Context()

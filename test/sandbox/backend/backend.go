@@ -27,6 +27,12 @@ const (
 	BrokenSuffix  = "-broken"  // is ready, but answers HTTP with 500
 )
 
+// At these paths a pod does not echo.
+const (
+	DeniedPath   = "/denied"   // answers 401, as an authentication service would
+	HandOverPath = "/handover" // has NGINX serve /handed-over instead, by X-Accel-Redirect
+)
+
 // Echo is the body of an HTTP answer: the request as the pod received it.
 // It holds nothing about the pod, so two versions' answers can be compared.
 type Echo struct {
@@ -57,6 +63,10 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		grpcServer.ServeHTTP(w, r)
 	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
 		echoWebSocket(w, r)
+	case r.URL.Path == DeniedPath:
+		w.WriteHeader(http.StatusUnauthorized)
+	case r.URL.Path == HandOverPath:
+		w.Header().Set("X-Accel-Redirect", "/handed-over")
 	case r.URL.Path == "/color": // As the image in the manual's examples answers.
 		_, _ = io.WriteString(w, strconv.Quote(h.version))
 	default:

@@ -1,0 +1,45 @@
+package virtualserver_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/nic-rollouts/nic-rollouts/ingress/virtualserver"
+)
+
+func TestARoundedWeightFavoursStableAndSaysSo(t *testing.T) {
+	user := specOf(t, `{path: /, splits: [{weight: 90, PASS}, {weight: 10, OTHER}]}`)
+	edit := editOf(user, "web", 33)
+	_, problem := edit.Apply(user)
+	require.NotNil(t, problem)
+
+	edit.Round = true
+	live := apply(t, edit, user)
+	assert.EqualValues(t, 29, *live.Routes[0].Splits[1].Weight)
+	edit.Block = virtualserver.Blocks(object, live)[0]
+	assert.True(t, edit.Block.Rounded)
+	requireSame(t, user, virtualserver.Strip(object, live, "web"))
+
+	edit.Block.Destinations[0].Weight = 30
+	assert.False(t, virtualserver.Blocks(object, apply(t, edit, live))[0].Rounded)
+}
+
+func TestTheUsersOwnCanaryGetsACookieForEachRelease(t *testing.T) {
+	user := parse(t, `{upstreams: [
+		{name: app, service: web-stable, port: 80, sessionCookie: {enable: true, name: srv}},
+		{name: next, service: web-canary, port: 81, sessionCookie: {enable: true, name: srv}}],
+		routes: [{path: /, splits: [{weight: 100, action: {pass: app}}, {weight: 0, action: {pass: next}}]}]}`)
+	cookieAt := func(release string) string {
+		edit := editOf(user, "web", 20)
+		edit.Release = release
+		live := apply(t, edit, user)
+		requireSame(t, user, virtualserver.Strip(object, live, "web"))
+		canary := live.Upstreams[2]
+		assert.EqualValues(t, 81, canary.Port)
+		assert.Equal(t, canary.SessionCookie.Name, live.Routes[0].Matches[0].Conditions[0].Cookie)
+		return *canary.SessionCookie.Name
+	}
+	assert.NotEqual(t, cookieAt("first"), cookieAt("second"))
+}
