@@ -9,6 +9,7 @@ resources:
 
 components:
 # - ../../components/snippet-policy
+# - ../../components/keep-upstreams
 # - ../../components/tracing
 # - ../../components/prometheus
 # - ../../components/network-policy
