@@ -15,14 +15,16 @@ func (s *ingressSite) findMaster() *split.Problem {
 	}
 	slices.SortFunc(related, func(a, b *ingressObject) int { return a.compareAge(&b.carrier) })
 	var problem *split.Problem
+	var addressed bool
 	for _, other := range related {
 		switch {
 		case model.IsMinion(other.Ingress):
 			s.in.Minions = append(s.in.Minions, other.Ingress)
 		case !model.IsMaster(other.Ingress):
 		case s.in.Master == nil:
-			s.in.Master = other.Ingress
-		case other.Ingress.Namespace != s.in.Namespace && other.Ingress.Namespace != s.in.Master.Namespace: // A stranger's may not hold us up.
+			s.in.Master, addressed = other.Ingress, other.addressed
+		case other.Ingress.Namespace != s.in.Namespace && other.Ingress.Namespace != s.in.Master.Namespace && (addressed || !other.addressed):
+			// A stranger's may not hold us up, unless NIC shows that it serves that one instead.
 		case other.Annotations[model.LocationSnippets] != s.in.Master.Annotations[model.LocationSnippets]:
 			// If NIC has rejected the older one for an annotation, these are the snippets in force.
 			problem = s.site.Object.Refuse(split.Unsplittable, "has two masters with different location snippets, %s/%s and %s. Delete the one that NIC has rejected.",

@@ -46,6 +46,8 @@ type carrier struct {
 type ingressObject struct {
 	carrier
 	*networkingv1.Ingress
+	// addressed is set for a master whose status has an address. By default NIC gives one to just those that it serves.
+	addressed bool
 }
 
 type virtualObject struct {
@@ -123,7 +125,7 @@ func ingressOf(ingress *networkingv1.Ingress) *ingressObject {
 		Spec: networkingv1.IngressSpec{
 			IngressClassName: ingress.Spec.IngressClassName, DefaultBackend: ingress.Spec.DefaultBackend, Rules: ingress.Spec.Rules,
 		},
-	}}
+	}, model.IsMaster(ingress) && len(ingress.Status.LoadBalancer.Ingress) > 0}
 	for name, value := range ingress.Annotations {
 		if model.ReadByNIC(name) {
 			metav1.SetMetaDataAnnotation(&kept.ObjectMeta, name, value)

@@ -47,6 +47,10 @@ func TestAMinionInheritsFromTheMasterThatNICHeeds(t *testing.T) {
 		require.NotNil(t, problem)
 		assert.Contains(t, problem.Message, "two masters")
 	}
+	addressed := strings.NewReplacer("spec:", "status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}, spec:").Replace
+	own, strangers := masterOf("shop", 2025, ""), addressed(masterOf("new", 2027, denyAll))
+	assert.NotNil(t, only(t, viewOf(t, minion, own, strangers), wanted).Problem)
+	assert.Nil(t, only(t, viewOf(t, minion, addressed(own), strangers), wanted).Problem)
 }
 
 func TestAnIngressThatNICDoesNotWatchHoldsNoHost(t *testing.T) {

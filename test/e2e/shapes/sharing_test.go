@@ -127,6 +127,28 @@ func TestTwoMastersAreRefusedUntilTheRejectedOneGoes(t *testing.T) {
 	}
 }
 
+func TestAStrangersMasterCountsIfNICGivesItAnAddress(t *testing.T) {
+	t.Parallel()
+	shape{needs: mergeable}.admit(t)
+	ctx, nic := t.Context(), ownNIC(t, "reporting", map[string]string{"external-status-address": "192.0.2.1"})
+	_, err := nic.Replicas()[0].RestartWith(ctx, func(args []string) []string {
+		return append(args, "-report-ingress-status", "-enable-leader-election=false")
+	})
+	require.NoError(t, err)
+	s := differential.Deploy(t, sb, nic, differential.Shape{
+		Prepare: func(t *testing.T, s *stage) {
+			applyOlder(t, s, ingress{name: "rejected", annotations: master.with("hsts", "perhaps"), paths: hostOnly}.String())
+		},
+		Manifests: ingress{name: "heeded", namespace: "<ns2>", annotations: strictMaster, paths: hostOnly}.String() + plain(minion),
+		Split:     routes{{}, deniedAdmin},
+	})
+	s.Record(t)
+	require.NoError(t, s.SetImage(ctx, differential.Canary))
+	_, err = s.WaitEvent(ctx, "Delete the one that NIC has rejected")
+	require.NoError(t, err)
+	require.NoError(t, s.CheckUntouched(ctx))
+}
+
 // The second Rollout's route also authorises the first one's requests, so both blocks run for each.
 func TestSeveralRolloutsShareAnIngress(t *testing.T) {
 	t.Parallel()
