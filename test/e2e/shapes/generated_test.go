@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nic-rollouts/nic-rollouts/test/scenario"
 	"github.com/nic-rollouts/nic-rollouts/test/scenario/differential"
 )
 
@@ -22,7 +23,7 @@ func TestGeneratedCombinations(t *testing.T) {
 	t.Parallel()
 	sb.NeedCRDs(t)
 	batches, size := 1, 8
-	if full {
+	if scenario.Full {
 		batches, size = 20, 25
 	}
 	nic := ownNIC(t, "generated", map[string]string{"worker-processes": "1"})

@@ -13,13 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox"
+	"github.com/nic-rollouts/nic-rollouts/test/scenario"
 	"github.com/nic-rollouts/nic-rollouts/test/scenario/differential"
 )
 
-var (
-	sb   *sandbox.Sandbox
-	full = os.Getenv("SANDBOX_FULL") != ""
-)
+var sb *sandbox.Sandbox
 
 func TestMain(m *testing.M) {
 	// A shape mostly waits, so more run at once than there may be cores.
@@ -64,7 +62,7 @@ func runShapes(t *testing.T, shapes map[string]shape) {
 func (s shape) admit(t *testing.T) *sandbox.Installation {
 	t.Helper()
 	switch {
-	case !s.always && !full:
+	case !s.always && !scenario.Full:
 		t.Skip("set SANDBOX_FULL=1 to run this")
 	case s.needs == policies:
 		sb.NeedCRDs(t)

@@ -157,8 +157,8 @@ func (s *Stage) CheckAccepted(ctx context.Context) error {
 
 func (s *Stage) carriers(ctx context.Context) (map[string]*unstructured.Unstructured, error) {
 	resources := []schema.GroupVersionResource{scenario.Ingress.Resource()}
-	if servers := scenario.VirtualServer.Resource(); s.Sandbox.HasCRDs() {
-		resources = append(resources, servers, servers.GroupVersion().WithResource("virtualserverroutes"))
+	if s.Sandbox.HasCRDs() {
+		resources = append(resources, scenario.VirtualServer.Resource(), scenario.VirtualServerRoute.Resource())
 	}
 	objects := map[string]*unstructured.Unstructured{}
 	for _, namespace := range s.namespaces {
