@@ -59,7 +59,7 @@ func TestADelegateWakesOnlyTheRolloutsThatItLeadsTo(t *testing.T) {
 	put(t, view, serverOf("web", "nginx", "{path: /api, route: api}, {path: /cart, route: cart}"), delegateOf("api", "", "/api", "stable"), delegateOf("cart", "", "/cart", "cart"))
 	require.Nil(t, only(t, view, splitOf(20, split.VirtualServer, "")).Problem)
 
-	put(t, view, delegateOf("cart", "", "/cart/v2", "cart"))
+	put(t, view, strings.Replace(delegateOf("cart", "", "/cart/v2", "cart"), "action:", "policies: [{name: limit}], action:", 1))
 	assert.Zero(t, woken)
 	put(t, view, delegateOf("cart", "", "/cart/v2", "stable"))
 	assert.NotZero(t, woken)
@@ -106,4 +106,12 @@ func TestAServerWhoseVariablesAreAnothersIsRefused(t *testing.T) {
 	require.NotNil(t, problem)
 	assert.Contains(t, problem.Message, "VirtualServer shop-eu/web")
 	assert.Nil(t, only(t, viewOf(t, ours, api, namesake("internal")), wanted).Problem)
+}
+
+func TestADetourInAnotherSubrouteRulesASplitOut(t *testing.T) {
+	admin := strings.Replace(delegateOf("admin", "", "/admin", "admin"), "action:", "location-snippets: 'error_page 403 /denied;', action:", 1)
+	view := viewOf(t, serverOf("web", "nginx", "{path: /, route: all}, {path: /admin, routeSelector: {matchLabels: {app: shop}}}"), delegateOf("all", "", "/", "stable"), admin)
+	problem := only(t, view, splitOf(20, split.VirtualServer, "")).Problem
+	require.NotNil(t, problem)
+	assert.Contains(t, problem.Message, `"error_page 403 /denied"`)
 }

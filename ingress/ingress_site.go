@@ -95,7 +95,7 @@ func (s *ingressSite) surround(ingress *networkingv1.Ingress) *split.Problem {
 	for _, name := range slices.Concat(model.PolicyNames(ingress), model.PolicyNames(server)) {
 		var key types.NamespacedName
 		key.Namespace, key.Name, _ = strings.Cut(name, "/")
-		s.in.CORS = s.policy(key).cors || s.in.CORS
+		s.in.CORS = s.policy(key).CORS || s.in.CORS
 	}
 	return problem
 }

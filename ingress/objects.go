@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -75,11 +76,6 @@ type endpointSlice struct {
 }
 
 type podHash string
-
-type policy struct {
-	virtualserver.Policy
-	cors bool
-}
 
 // defaultSignInBase is NIC's default for authSigninRedirectBasePath.
 const defaultSignInBase = "/oauth2"
@@ -186,19 +182,19 @@ func podHashOf(pod *metav1.PartialObjectMetadata) *podHash {
 	return new(podHash(pod.Labels[podHashLabel]))
 }
 
-func policyOf(object *unstructured.Unstructured) *policy {
+func policyOf(object *unstructured.Unstructured) *virtualserver.Policy {
 	field := func(section, name string) string {
 		value, _, _ := unstructured.NestedString(object.Object, "spec", section, name)
 		return value
 	}
-	kept := &policy{Policy: virtualserver.Policy{
-		KeyedOnURI: uriVariable.MatchString(field("cache", "cacheKey") + " " + field("rateLimit", "key")),
-		Auth:       field("externalAuth", "authURI"),
-		SignIn:     field("externalAuth", "authSigninURI"),
-	}}
-	if kept.SignIn != "" {
+	signIn := field("externalAuth", "authSigninURI")
+	kept := &virtualserver.Policy{
+		ReadsURI: uriVariable.MatchString(field("cache", "cacheKey") + " " + field("rateLimit", "key") + " " + signIn),
+		Auth:     field("externalAuth", "authURI"),
+	}
+	if kept.SignIn, _, _ = strings.Cut(signIn, "?"); signIn != "" {
 		kept.SignInBase = cmp.Or(field("externalAuth", "authSigninRedirectBasePath"), defaultSignInBase)
 	}
-	_, kept.cors, _ = unstructured.NestedFieldNoCopy(object.Object, "spec", "cors")
+	_, kept.CORS, _ = unstructured.NestedFieldNoCopy(object.Object, "spec", "cors")
 	return kept
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/nic-rollouts/nic-rollouts/ingress/nic"
 	"github.com/nic-rollouts/nic-rollouts/ingress/probe"
 	"github.com/nic-rollouts/nic-rollouts/ingress/split"
+	"github.com/nic-rollouts/nic-rollouts/ingress/virtualserver"
 )
 
 // Site is one object that carries routes of a split or still bears its block,
@@ -171,9 +172,9 @@ func (i inspection) taken(object split.Object, by string) *split.Problem {
 		object.Namespace, by, i.rollout)
 }
 
-func (i inspection) policy(name types.NamespacedName) policy {
+func (i inspection) policy(name types.NamespacedName) virtualserver.Policy {
 	i.follow(i.rollout, topic("Policy", name.Namespace, name.Name))
-	return ptr.Deref(i.policies.Get(name), policy{})
+	return ptr.Deref(i.policies.Get(name), virtualserver.Policy{})
 }
 
 // checkServices refuses a split of which a Service is missing.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/nic-rollouts/nic-rollouts/ingress/nic"
 	"github.com/nic-rollouts/nic-rollouts/ingress/split"
+	"github.com/nic-rollouts/nic-rollouts/ingress/virtualserver"
 	"github.com/nic-rollouts/nic-rollouts/observability/mirror"
 )
 
@@ -32,9 +33,6 @@ func hostTopic(host string) string              { return "host/" + host }
 // delegatesTopic covers the VirtualServerRoutes that have an upstream for a Service.
 func delegatesTopic(namespace, service string) string { return topic("Delegates", namespace, service) }
 
-// siblingsTopic covers the VirtualServerRoutes of a host that bear on splits beside them.
-func siblingsTopic(host string) string { return "siblings/" + host }
-
 // rolloutTopic covers the objects that bear a Rollout's blocks, and its companions.
 func rolloutTopic(rollout types.NamespacedName) string {
 	return topic("Rollout", rollout.Namespace, rollout.Name)
@@ -44,7 +42,7 @@ func rolloutTopic(rollout types.NamespacedName) string {
 type View struct {
 	ingresses *mirror.Mirror[*networkingv1.Ingress, ingressObject]
 	virtuals  map[string]*mirror.Mirror[*unstructured.Unstructured, virtualObject] // by kind
-	policies  *mirror.Mirror[*unstructured.Unstructured, policy]
+	policies  *mirror.Mirror[*unstructured.Unstructured, virtualserver.Policy]
 	services  *mirror.Mirror[*corev1.Service, service]
 	slices    *mirror.Mirror[*discoveryv1.EndpointSlice, endpointSlice]
 	pods      *mirror.Mirror[*metav1.PartialObjectMetadata, podHash]
@@ -90,14 +88,20 @@ func NewView(nicNamespaces []string, changed func(rollout types.NamespacedName))
 				for _, object := range slices.DeleteFunc([]*virtualObject{before, after}, func(o *virtualObject) bool { return o == nil }) {
 					v.announceCarrier(object.carrier, object.topics()...)
 				}
-				// Every Rollout of the host reads this, and need not hear of each other's weights.
+				// Rollouts need not hear of each other's weights.
 				if !sameSiblings(before, after) {
 					v.announce(slices.Concat(before.siblingTopics(), after.siblingTopics())...)
 				}
 			},
 		})
 	}
-	v.policies = named(v, "Policy", policyOf)
+	v.policies = mirror.New(mirror.Config[*unstructured.Unstructured, virtualserver.Policy]{
+		Derive: policyOf,
+		Topics: signInTopics,
+		Changed: func(key mirror.Key, before, after *virtualserver.Policy) {
+			v.announce(slices.Concat(signInTopics(before), signInTopics(after), []string{topic("Policy", key.Namespace, key.Name)})...)
+		},
+	})
 	v.services = named(v, "Service", serviceOf)
 	v.pods = named(v, "Pod", podHashOf)
 	v.slices = mirror.New(mirror.Config[*discoveryv1.EndpointSlice, endpointSlice]{

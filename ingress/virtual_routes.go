@@ -1,7 +1,12 @@
 package ingress
 
 import (
+	"cmp"
+	"path"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/nic-rollouts/nic-rollouts/ingress/split"
 	"github.com/nic-rollouts/nic-rollouts/ingress/virtualserver"
@@ -88,8 +93,8 @@ func (s *virtualServer) names(route virtualserver.Route, delegate *virtualObject
 	case route.DelegateSelector != nil: // NIC ignores matchExpressions.
 		return labels.SelectorFromSet(route.DelegateSelector.MatchLabels).Matches(labels.Set(delegate.labels))
 	default:
-		return route.Delegate != nil &&
-			(*route.Delegate == delegate.Key().String() || *route.Delegate == delegate.Name && delegate.Namespace == s.Namespace)
+		namespace, name := path.Split(ptr.Deref(route.Delegate, ""))
+		return name == delegate.Name && cmp.Or(strings.TrimSuffix(namespace, "/"), s.Namespace) == delegate.Namespace
 	}
 }
 

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/nic-rollouts/nic-rollouts/ingress/nic"
 	"github.com/nic-rollouts/nic-rollouts/ingress/split"
 	"github.com/nic-rollouts/nic-rollouts/ingress/virtualserver"
@@ -96,15 +94,10 @@ func (s *virtualSite) findBlock() {
 
 // edit returns what is common to every edit of the object.
 func (s *virtualSite) edit(server *virtualServer, settings []nic.Settings) virtualserver.Edit {
-	edit := virtualserver.Edit{
-		Object: s.site.Object, NIC: settings, ServerSnippets: server.ServerSnippets, Server: server.Name, ServerPolicies: server.Policies,
-		Siblings: s.siblings(server, s.site.Object),
-		Policy:   func(name types.NamespacedName) virtualserver.Policy { return s.policy(name).Policy },
+	return virtualserver.Edit{
+		Object: s.site.Object, NIC: settings, Retreat: s.split != nil && s.split.Retreat, Around: surroundings{s.inspection, s.site.Object, server},
+		Server: server.Name, ServerPolicies: server.Policies, HTTPSnippets: server.HTTPSnippets, ServerSnippets: server.ServerSnippets,
 	}
-	if s.split != nil {
-		edit.Release, edit.Retreat = s.split.Release, s.split.Retreat
-	}
-	return edit
 }
 
 // carry makes an edit put a block on.
@@ -136,7 +129,9 @@ func (s *virtualSite) mend(edit virtualserver.Edit, namesake *split.Problem, set
 }
 
 func (s *virtualSite) place(named *naming, edit virtualserver.Edit, plain string) *split.Problem {
-	s.carry(&edit, virtualserver.Block{Format: virtualserver.Format, Rollout: s.rollout.Name, Since: s.split.Since.UTC(), Weights: s.split.Weights}, s.split.Counted)
+	s.carry(&edit, virtualserver.Block{
+		Format: virtualserver.Format, Rollout: s.rollout.Name, Since: s.split.Since.UTC(), Weights: s.split.Weights, Release: split.Digest(s.split.Release)[:8],
+	}, s.split.Counted)
 	for _, selector := range named.selectors {
 		edit.Paths = append(edit.Paths, selector.Path)
 	}

@@ -130,6 +130,8 @@ func (p *pass) follow(ctx context.Context) error {
 // may change the weights of a block that is there, and nothing else.
 func (p *pass) inspect(intent *journal.Intent) []ingress.Site {
 	wanted := SplitOf(p.key, p.rollout.created, intent)
+	// A counted weight that equals a refused step's gets no intent of its own.
+	wanted.Counted = wanted.Counted || p.rollout.counting
 	if retry := p.entry.Retry; retry != nil { // It has the pods and the revision of the attempt before.
 		wanted.Release += fmt.Sprint("/", retry.Seq)
 	}

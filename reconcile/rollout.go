@@ -26,6 +26,8 @@ type rollout struct {
 	aborted bool
 	paused  bool
 	idle    bool
+	// counting is set while Argo makes its weights from counts of pods.
+	counting bool
 }
 
 // grant is what a Rollout allows its journal to ask for. Anyone who may write a
@@ -66,6 +68,7 @@ func rolloutOf(object *unstructured.Unstructured) *rollout {
 	kept.paused = decoded.Spec.Paused
 	if routes, err := config.Routes(decoded); err == nil {
 		canary := decoded.Spec.Strategy.Canary
+		kept.counting = canary.DynamicStableScale && (decoded.Status.Abort || decoded.Status.PromoteFull)
 		kept.grant = &grant{routes, canary.StableService, canary.CanaryService,
 			slices.ContainsFunc(canary.Steps, func(step v1alpha1.CanaryStep) bool { return step.Experiment != nil })}
 	}

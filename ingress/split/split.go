@@ -54,7 +54,7 @@ type Split struct {
 	Since  time.Time
 	Routes []Route
 	Weights
-	// Release tells this canary from earlier ones, whose clients start afresh.
+	// Release tells this canary from earlier ones, whose clients and cached answers start afresh.
 	Release string
 	// Settled is set if every Service leads to the same pods, as between releases.
 	Settled bool

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/nic-rollouts/nic-rollouts/ingress/nic"
@@ -17,26 +16,22 @@ type Edit struct {
 	Block  Block
 	// Paths are those of the routes to split.
 	Paths []string
-	// Release and Retreat are as in split.Split.
-	Release string
+	// Retreat is as in split.Split.
 	Retreat bool
 	// Port returns the port of a destination that stands in for one of stable.
 	Port func(service string, stablePort int32) (int32, *split.Problem)
 	// Round lets a weight that is no whole percent of a route be rounded toward stable.
 	Round bool
-	// NIC and ServerSnippets are the settings around the routes. Several installations may serve them.
-	NIC            []nic.Settings
-	ServerSnippets string
+	// NIC holds the settings of each installation that serves the routes, and the snippets are their server's.
+	NIC                          []nic.Settings
+	HTTPSnippets, ServerSnippets string
 	// Parent holds, for a VirtualServerRoute, the Plain routes of its VirtualServer.
 	Parent []Route
-	// Siblings are in the server's VirtualServerRoutes, other than the object.
-	Siblings []Sibling
 	// Server is the name of that VirtualServer, or of the object if it is one, and
 	// ServerPolicies are those of its spec.
 	Server         string
 	ServerPolicies []PolicyName
-	// Policy, if set, looks one up.
-	Policy func(types.NamespacedName) Policy
+	Around         Surroundings
 }
 
 // editor applies an Edit. Its spec and its Parent are as the user wrote them,
@@ -93,7 +88,7 @@ func (e *editor) adds(upstream Upstream) bool {
 
 // route divides each of a route's choices.
 func (e *editor) route(route *Route) *split.Problem {
-	var matches []Match
+	matches := e.preflight(*route)
 	for _, match := range route.Matches {
 		if !pins(match, *route) || e.Block.Moved() == int64(e.Block.Total) {
 			sticky, problem := e.divide(&match.Choice, match.Conditions)

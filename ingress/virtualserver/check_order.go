@@ -38,9 +38,8 @@ func (e *editor) checkDelegatedOrder(route Route) *split.Problem {
 		if !other.delegates() || !overlap(route.Path, other.Path) || e.holds(other.Path) {
 			continue
 		}
-		at := slices.IndexFunc(e.Siblings, func(sibling Sibling) bool { return samePath(sibling.Path, other.Path) })
 		first, known := e.writtenFirst(other)
-		if at < 0 || !known || e.Siblings[at].Direct == first {
+		if slices.ContainsFunc(e.Around.Siblings(), func(s Sibling) bool { return samePath(s.Path, other.Path) && (!known || s.Direct == first) }) {
 			return e.refuse("has the path %.80q, which NIC may try before the delegated %.80q only once it has splits. "+
 				"See that no request matches both, and then give this route a match or splits of your own, which fixes its place.", route.Path, other.Path)
 		}

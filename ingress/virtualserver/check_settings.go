@@ -19,26 +19,25 @@ const (
 	decodeURI = "set $request_uri_no_args $uri"
 )
 
-// readsURI finds the directives that would see an internal location's URI.
-var readsURI = regexp.MustCompile(`^internal$|^(?:rewrite|location|try_files) |\$\{?(?:uri|document_uri|[1-9])\b`)
-
 // installed is an edit as one installation of NIC would serve it.
 type installed struct {
 	*editor
 	settings nic.Settings
+	// readsURI finds a directive whose effect depends on $uri.
+	readsURI *regexp.Regexp
 }
 
 // checkSettings makes the checks that depend on NIC's ConfigMap.
 func (e *editor) checkSettings(changing []Route) *split.Problem {
 	for _, settings := range e.NIC {
-		each := installed{e, settings}
+		each := installed{e, settings, uriReaders(e.HTTPSnippets, settings.HTTPSnippets)}
 		var problem *split.Problem
 		for _, route := range changing {
 			if problem == nil {
 				problem = cmp.Or(each.checkRewrite(route), each.checkBodyLimit(route), each.checkSnippets(route))
 			}
 		}
-		if problem = cmp.Or(problem, each.checkInternalRequests()); problem == nil {
+		if problem = cmp.Or(problem, each.checkInherited(), each.checkDetours()); problem == nil {
 			continue
 		}
 		if len(e.NIC) > 1 {
@@ -52,11 +51,14 @@ func (e *editor) checkSettings(changing []Route) *split.Problem {
 // checkRewrite refuses a rewritePath that would come out differently. With splits,
 // NIC matches "^PATH" against the URI as it was sent, and NGINX escapes the result again.
 func (e installed) checkRewrite(route Route) *split.Problem {
-	if route.Action.Proxy == nil || text(route.Action.Proxy.RewritePath) == "" {
+	if !route.Action.rewrites() {
 		return nil
 	}
 	modifier, path := cutModifier(route.Path)
+	upstream, _ := e.spec.upstream(route.Action.upstream())
 	switch {
+	case !isRegex(modifier) && text(upstream.Type) == "grpc":
+		return e.refuse("has a rewritePath on the gRPC path %.80q, which NIC ignores only for as long as the route has no splits. Remove it.", route.Path)
 	case modifier == "~" && !strings.HasPrefix(path, "^"), modifier == "~*" && !strings.HasPrefix(path, "^(?i)"):
 		return e.refuse("has a rewritePath on the path %.80q, and with splits NIC answers 500 to a request that matches only further on or in another case. "+
 			"Start the pattern with ^, or after ~* with ^(?i).", route.Path)
@@ -86,21 +88,6 @@ func (e installed) checkBodyLimit(route Route) *split.Problem {
 	if bodyLimit(limit) > bodyLimit(outer) {
 		return e.refuse("accepts bodies of size %.20q on the path %.80q, but NIC holds a route with splits to its server's limit of %.20q. "+
 			`Put "client_max_body_size %.20s;" in %s, in place of any limit that is there. Each route keeps its own limit.`, limit, route.Path, outer, limit, e.serverPlace())
-	}
-	return nil
-}
-
-// checkSnippets refuses location snippets that rely on the request's own URI.
-func (e installed) checkSnippets(route Route) *split.Problem {
-	snippets := text(route.LocationSnippets)
-	for _, parent := range e.delegators(route) {
-		snippets = cmp.Or(snippets, text(parent.LocationSnippets))
-	}
-	for _, directive := range flatten(directives(cmp.Or(snippets, e.settings.LocationSnippets))) {
-		if head := directive.Head(); readsURI.MatchString(head) {
-			return e.refuse("has %.80q in the location snippets of the path %.80q, its own or inherited, and with splits these see an internal URI. "+
-				"Use $request_uri or rewritePath instead.", head, route.Path)
-		}
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/nic-rollouts/nic-rollouts/ingress/nic"
@@ -24,6 +23,7 @@ func specOf(t *testing.T, routes string) virtualserver.Spec {
 		"REWRITE", "action: {proxy: {upstream: app, rewritePath: /v1}}").Replace(routes)
 	return parse(t, `{routes: [`+routes+`], upstreams: [{name: app, service: web-stable, port: 80}, {name: other, service: other, port: 80},
 		{name: roomy, service: web-stable, port: 80, client-max-body-size: 3m},
+		{name: rpc, service: web-stable, port: 80, type: grpc},
 		{name: picky, service: web-stable, port: 80, subselector: {version: v1}},
 		{name: dashed, service: web-stable, port: 80, sessionCookie: {enable: true, name: srv-id}}]}`)
 }
@@ -90,6 +90,24 @@ func TestEachRefusalHasARemedyThatIsAccepted(t *testing.T) {
 			routes: `{path: /, PASS}, {path: /admin, OTHER, policies: [{name: sign-in}]}`, says: `the sign-in URI "/signin"`,
 			mendedRoutes: `{path: /, PASS}, {path: /admin, OTHER, policies: [{name: sign-in}]}, {path: /signin, OTHER}`,
 		},
+		"sign-in page, by a pattern": {
+			routes: `{path: /, PASS, policies: [{name: sign-in}]}, {path: /signin, route: login}`, says: "in the VirtualServer itself",
+			mendedRoutes: `{path: /, PASS, policies: [{name: sign-in}]}, {path: ~ ^/signin, OTHER}`,
+		},
+		"gRPC rewrite": {routes: `{path: /a, action: {proxy: {upstream: rpc, rewritePath: /b}}}`, nic: decoding, says: "Remove it", mendedRoutes: `{path: /a, action: {pass: rpc}}`},
+		"$uri through two maps": {
+			routes: `{path: /, PASS, location-snippets: 'if ($closed) { return 403; }'}`, says: `"if ($closed)"`,
+			nic:       nic.Settings{HTTPSnippets: `map $a $closed { default $admin; } map "$host$uri" $admin { ~/admin 1; }`},
+			mendedNIC: nic.Settings{HTTPSnippets: `map $a $closed { default $admin; } map $request_uri $admin { ~/admin 1; } map $uri $closed_too { default 1; }`},
+		},
+		"inherited limit by $uri": {
+			routes: `{path: /, PASS}`, says: `"limit_req zone=paths"`,
+			nic: nic.Settings{HTTPSnippets: "limit_req_zone $uri zone=paths:1m rate=1r/s;", ServerSnippets: "limit_req zone=paths;"},
+			mendedNIC: nic.Settings{
+				HTTPSnippets:   "limit_req_zone $uri zone=paths:1m rate=1r/s; map $uri $worthy { default 1; } access_log /dev/stdout main if=$worthy;",
+				ServerSnippets: "if ($uri = /closed) { return 403; } location /own { limit_req zone=paths; }",
+			},
+		},
 		"sign-in page behind a pattern": {
 			routes: `{path: ~ signin$, PASS}, {path: /admin, OTHER, policies: [{name: oauth2}]}`, says: "a route that is not split",
 			mendedRoutes: `{path: ~ signin$, PASS}, {path: /admin, OTHER, policies: [{name: oauth2}]}, {path: =/oauth2/signin, OTHER}`,
@@ -102,14 +120,14 @@ func TestEachRefusalHasARemedyThatIsAccepted(t *testing.T) {
 			routes: `{path: /api, OTHER, policies: [{name: api-only}]}, {path: /, PASS, policies: [{name: oauth2}]}`, says: "sign-in URI",
 			mendedRoutes: `{path: /api, OTHER, policies: [{name: oauth2}]}, {path: /, PASS, policies: [{name: oauth2}]}`,
 		},
-		"Policy keyed on $uri": {routes: `{path: /, PASS, policies: [{name: by-uri}]}`, says: "Use $request_uri in the key", mendedRoutes: `{path: /, PASS, policies: [{name: other}]}`},
+		"Policy keyed on $uri": {routes: `{path: /, PASS, policies: [{name: by-uri}]}`, says: "Use $request_uri in it", mendedRoutes: `{path: /, PASS, policies: [{name: other}]}`},
 		"subselector":          {routes: `{path: /, action: {pass: picky}}`, says: "Remove it", mendedRoutes: `{path: /, PASS}`},
 		"cookie":               {routes: `{path: /, action: {pass: dashed}}`, says: "letters, digits and underscores", mendedRoutes: `{path: /, PASS}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			spec := specOf(t, test.routes)
 			edit := editOf(spec, "web", 20)
-			edit.NIC, edit.Policy = []nic.Settings{test.nic}, policyNamed
+			edit.NIC = []nic.Settings{test.nic}
 			_, problem := edit.Apply(spec)
 			require.NotNil(t, problem)
 			assert.Equal(t, split.Unsplittable, problem.Reason)
@@ -117,21 +135,10 @@ func TestEachRefusalHasARemedyThatIsAccepted(t *testing.T) {
 
 			spec = specOf(t, cmp.Or(test.mendedRoutes, test.routes))
 			edit = editOf(spec, "web", 20)
-			edit.NIC, edit.Policy = []nic.Settings{cmp.Or(test.mendedNIC, test.nic)}, policyNamed
+			edit.NIC = []nic.Settings{cmp.Or(test.mendedNIC, test.nic)}
 			assert.Equal(t, edit.Paths, virtualserver.BlockPaths(object, apply(t, edit, spec), "web"))
 		})
 	}
-}
-
-func policyNamed(name types.NamespacedName) virtualserver.Policy {
-	return map[string]virtualserver.Policy{
-		"by-uri":   {KeyedOnURI: true},
-		"sign-in":  {Auth: "/auth", SignIn: "/signin?from=$request_uri", SignInBase: "/oauth2"},
-		"oauth2":   {Auth: "/auth", SignIn: "/oauth2/signin", SignInBase: "/oauth2"},
-		"sso":      {Auth: "/sso", SignIn: "/sso/signin", SignInBase: "/sso"},
-		"tokens":   {Auth: "/tokens"},
-		"api-only": {Auth: "/auth"},
-	}[name.Name]
 }
 
 func TestEachInstallationOfNICMustFit(t *testing.T) {
@@ -169,16 +176,16 @@ func TestAVirtualServerRouteNeedsItsParentToKeepTheRedirect(t *testing.T) {
 
 func TestARouteMayNotOvertakeADelegatedOne(t *testing.T) {
 	const theirs, ours, selected = `{path: ~ ^/api/admin, route: admin}`, `{path: ~ ^/api, route: web}`, `{path: ~ ^/api/admin, routeSelector: {}}`
-	direct, divided := []virtualserver.Sibling{{Path: "~^/api/admin", Direct: true}}, []virtualserver.Sibling{{Path: "~^/api/admin"}}
+	direct, divided := around{{Path: "~^/api/admin", Direct: true}}, around{{Path: "~^/api/admin"}}
 	for name, test := range map[string]struct {
 		// Without a parent, the route is the VirtualServer's own.
 		parent   string
-		siblings []virtualserver.Sibling
+		siblings around
 		safe     bool
 	}{
 		"own, direct":       {"", direct, true},
 		"own, divided":      {"", divided, false},
-		"own, unknown":      {"", nil, false},
+		"own, absent":       {"", nil, true},
 		"earlier, direct":   {theirs + "," + ours, direct, false},
 		"earlier, divided":  {theirs + "," + ours, divided, true},
 		"later, direct":     {ours + "," + theirs, direct, true},
@@ -188,7 +195,7 @@ func TestARouteMayNotOvertakeADelegatedOne(t *testing.T) {
 	} {
 		spec := specOf(t, theirs+`, {path: ~ ^/api, PASS}`)
 		edit := editOf(spec, "web", 20)
-		if edit.Siblings = test.siblings; test.parent != "" {
+		if edit.Around = test.siblings; test.parent != "" {
 			spec.Routes, spec.Subroutes = nil, spec.Routes[1:]
 			edit.Object.Kind, edit.Parent = split.VirtualServerRoute, specOf(t, test.parent).Routes
 		}

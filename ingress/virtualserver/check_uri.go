@@ -1,6 +1,8 @@
 package virtualserver
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -8,61 +10,69 @@ import (
 	"github.com/nic-rollouts/nic-rollouts/ingress/split"
 )
 
-// checkPolicies refuses a cache or a rate limit that goes by $uri. With splits that
-// is one value for all of a route's paths, which would share one cache entry.
-func (e *editor) checkPolicies(route Route) *split.Problem {
-	names := slices.Concat(e.ServerPolicies, route.Policies)
-	for _, parent := range e.delegators(route) {
-		names = append(names, parent.Policies...)
-	}
-	for _, policy := range resolve(e.Object.Namespace, names) {
-		if e.policy(policy).KeyedOnURI {
-			return e.refuse("has the Policy %.80q on the path %.80q, whose key reads $uri, and with splits that is the same for every request. "+
-				"Use $request_uri in the key.", policy, route.Path)
-		}
-	}
-	return nil
-}
+// In a route with splits, $uri is that of an internal location, and the same for every request.
 
-// checkInternalRequests refuses snippets that send a request to another URI of the
-// server. A route with splits would pass it on under the URI that the client sent.
-func (e installed) checkInternalRequests() *split.Problem {
-	server := flatten(e.serverDirectives())
-	all := slices.Concat(server, flatten(directives(e.settings.LocationSnippets)))
-	for _, neighbour := range e.neighbours {
-		all = append(all, flatten(directives(text(neighbour.LocationSnippets)))...)
-	}
-	for _, sibling := range e.Siblings {
-		all = append(all, flatten(directives(sibling.Snippets))...)
-	}
-	for i, directive := range all {
-		target := internalTarget(directive, i < len(server))
-		ownLocation := slices.ContainsFunc(server, func(d nginx.Directive) bool {
-			return d.Name == "location" && len(d.Args) > 0 && strings.HasPrefix(target, nginx.Unquote(d.Args[len(d.Args)-1]))
+var (
+	// needsOwnLocation finds the directives of a location that work on its URI without naming it.
+	needsOwnLocation = regexp.MustCompile(`^internal$|^(?:rewrite|location|try_files) |\$\{?[1-9]\b`)
+	// unaffected finds the directives around a location that run before it is chosen, only define something, or only log.
+	unaffected = regexp.MustCompile(`^(?:if|set|return|rewrite|location|server|upstream|map|split_clients|\w+_zone|log_format|access_log|otel_\w+)$`)
+	defined    = regexp.MustCompile(`^(?:map|split_clients) .* \$(\w+)$|^limit_req_zone .*zone=(\w+)`)
+)
+
+// uriReaders returns a pattern for $uri, and for each variable and zone that some snippets of the http block make from it.
+func uriReaders(snippets ...string) *regexp.Regexp {
+	reads, pending := regexp.MustCompile(`\$\{?(?:uri|document_uri)\b`), directives(strings.Join(snippets, "\n"))
+	for {
+		var made []string
+		pending = slices.DeleteFunc(pending, func(directive nginx.Directive) bool {
+			name := defined.FindStringSubmatch(directive.Head())
+			if name == nil || !slices.ContainsFunc(flatten([]nginx.Directive{directive}), func(d nginx.Directive) bool { return reads.MatchString(d.Head()) }) {
+				return false
+			}
+			made = append(made, name[1]+name[2])
+			return true
 		})
-		if target != "" && !ownLocation {
-			return e.refuse("shares its server with the snippet %.80q, and a route with splits would get the client's URI in place of that one. "+
-				"Make it a redirect, or give its target a location in the server's snippets.", directive.Head())
+		if len(made) == 0 {
+			return reads
+		}
+		reads = regexp.MustCompile(reads.String() + `|(?:\$\{?|zone=)(?:` + strings.Join(made, "|") + `)\b`)
+	}
+}
+
+// checkSnippets refuses location snippets that rely on the request's own URI.
+func (e installed) checkSnippets(route Route) *split.Problem {
+	snippets := text(route.LocationSnippets)
+	for _, parent := range e.delegators(route) {
+		snippets = cmp.Or(snippets, text(parent.LocationSnippets))
+	}
+	for _, directive := range flatten(directives(cmp.Or(snippets, e.settings.LocationSnippets))) {
+		if head := directive.Head(); needsOwnLocation.MatchString(head) || e.readsURI.MatchString(head) {
+			return e.refuse("has %.80q in the location snippets of the path %.80q, its own or inherited, and with splits these see an internal URI, "+
+				"also through a map. Use $request_uri or rewritePath instead.", head, route.Path)
 		}
 	}
 	return nil
 }
 
-// internalTarget returns the URI for which a directive makes NGINX search a location, or "".
-func internalTarget(directive nginx.Directive, inServer bool) string {
-	if len(directive.Args) == 0 {
-		return ""
+// checkInherited refuses a directive of the server or the http block that takes effect in each location, and reads the URI there.
+func (e installed) checkInherited() *split.Problem {
+	for _, directive := range slices.Concat(directives(e.settings.HTTPSnippets), directives(e.HTTPSnippets), e.serverDirectives()) {
+		if !unaffected.MatchString(directive.Name) && e.readsURI.MatchString(directive.Head()) {
+			return e.refuse("inherits the snippet %.80q, which goes by $uri, and with splits that is the same for every request. Use $request_uri instead.",
+				directive.Head())
+		}
 	}
-	target := nginx.Unquote(directive.Args[len(directive.Args)-1])
-	switch {
-	case directive.Name == "rewrite" && len(directive.Args) == 3 && (target == "last" || target == "break" && inServer):
-		target = nginx.Unquote(directive.Args[1])
-	case directive.Name == "rewrite" && len(directive.Args) == 2:
-	case !slices.Contains([]string{"auth_request", "error_page", "mirror", "try_files"}, directive.Name):
-		return ""
+	return nil
+}
+
+// checkPolicies refuses a Policy that goes by $uri. All of a route's paths would share one cache entry, or one limit.
+func (e *editor) checkPolicies(route Route) *split.Problem {
+	for _, name := range e.policiesOn(route) {
+		if e.Around.Policy(name).ReadsURI {
+			return e.refuse("has the Policy %.80q on the path %.80q, which reads $uri, and with splits that is the same for every request. "+
+				"Use $request_uri in it.", name, route.Path)
+		}
 	}
-	if !strings.HasPrefix(target, "/") && (!strings.HasPrefix(target, "$") || strings.HasPrefix(target, "$scheme")) {
-		return ""
-	}
-	return target
+	return nil
 }

@@ -90,11 +90,11 @@ func (e *editor) derive(action *Action, service string) (*Action, *split.Problem
 			return nil, problem
 		}
 	}
-	upstream.Name, upstream.Service = e.id.copyPrefix(upstream.Name)+split.Digest(service)[:8], service
+	upstream.Name, upstream.Service = e.id.copyPrefix(upstream.Name)+split.Digest(service, e.Block.Release)[:8], service
 	if name := upstream.cookie(); name != "" {
 		// The name of the cookie tells the version.
 		cookie := *upstream.SessionCookie
-		cookie.Name = new(name + "_" + split.Digest(service, e.Release)[:6])
+		cookie.Name = new(name + "_" + split.Digest(service, e.Block.Release)[:6])
 		upstream.SessionCookie = &cookie
 	}
 	if !e.adds(upstream) {

@@ -33,7 +33,7 @@ func TestTheUsersOwnCanaryGetsACookieForEachRelease(t *testing.T) {
 		routes: [{path: /, splits: [{weight: 100, action: {pass: app}}, {weight: 0, action: {pass: next}}]}]}`)
 	cookieAt := func(release string) string {
 		edit := editOf(user, "web", 20)
-		edit.Release = release
+		edit.Block.Release = release
 		live := apply(t, edit, user)
 		requireSame(t, user, virtualserver.Strip(object, live, "web"))
 		canary := live.Upstreams[2]
@@ -42,4 +42,31 @@ func TestTheUsersOwnCanaryGetsACookieForEachRelease(t *testing.T) {
 		return *canary.SessionCookie.Name
 	}
 	assert.NotEqual(t, cookieAt("first"), cookieAt("second"))
+}
+
+func TestEachReleaseHasAnUpstreamOfItsOwn(t *testing.T) {
+	user := specOf(t, `{path: /, PASS}`)
+	edit := editOf(user, "web", 20)
+	first := apply(t, edit, user)
+	edit.Block.Release = "next"
+	second := apply(t, edit, first)
+
+	assert.Len(t, second.Upstreams, len(first.Upstreams))
+	assert.NotEqual(t, first.Routes[0].Splits[1].Action, second.Routes[0].Splits[1].Action, "a cache goes by that name")
+}
+
+func TestOnlyARewrittenPrefixUnderCORSGetsAMatchForPreflights(t *testing.T) {
+	for routes, matches := range map[string]int{
+		`{path: /api, REWRITE, policies: [{name: cors}]}`:    1,
+		`{path: ~ ^/api, REWRITE, policies: [{name: cors}]}`: 0,
+		`{path: /api, PASS, policies: [{name: cors}]}`:       0,
+		`{path: /api, REWRITE}`:                              0,
+	} {
+		user := specOf(t, routes)
+		edit := editOf(user, "web", 20)
+		edit.NIC[0].ServerSnippets = "set $request_uri_no_args $uri;"
+		live := apply(t, edit, user)
+		assert.Len(t, live.Routes[0].Matches, matches, routes)
+		requireSame(t, user, virtualserver.Strip(object, live, "web"))
+	}
 }

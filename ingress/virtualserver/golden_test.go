@@ -47,7 +47,7 @@ func TestABlockOfFormat1IsStillRead(t *testing.T) {
 	for _, list := range []string{"routes", "subroutes"} {
 		live, user := parse(t, read(t, "testdata/format1/"+list+".split.yaml")), parse(t, read(t, "testdata/format1/"+list+".user.yaml"))
 		want := editOf(user, "web", 20)
-		want.Block.Format = 1
+		want.Block.Format, want.Block.Release = 1, ""
 		assert.Equal(t, []virtualserver.Block{want.Block}, virtualserver.Blocks(object, live))
 		assert.Equal(t, want.Paths, virtualserver.BlockPaths(object, live, "web"))
 		requireSame(t, user, virtualserver.Strip(object, live, "web"))

@@ -2,6 +2,7 @@ package virtualserver
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/nic-rollouts/nic-rollouts/ingress/split"
@@ -31,6 +32,12 @@ func (i id) copyPrefix(upstream string) string {
 // path returns the path of a route of the block's. The tag is a comment in it,
 // which also keeps it from being a duplicate.
 func (i id) path(pattern string) string { return "~" + pattern + "(?#" + i.tag() + ")" }
+
+// match returns a match of the block's. Its last condition always holds, and bears the tag.
+func (i id) match(action *Action, conditions ...Condition) Match {
+	tag := Condition{Argument: new(i.tag()), Value: new("!~(?!)")}
+	return Match{Conditions: append(slices.Clone(conditions), tag), Choice: Choice{Action: action}}
+}
 
 func (i id) hasUpstream(name string) bool { return strings.HasPrefix(name, i.upstreamPrefix()) }
 func (i id) hasMatch(match Match) bool    { return match.tag() == i.tag() }

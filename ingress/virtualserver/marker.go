@@ -27,6 +27,9 @@ type Block struct {
 	Rollout string    `json:"rollout"`
 	Since   time.Time `json:"since"`
 	split.Weights
+	// Release is a digest of split.Split's. It is in the names of the block's upstreams and cookies,
+	// so that neither a cache nor a client takes this canary for an earlier one.
+	Release string `json:"release,omitempty"`
 	// Stamp differs from those of the 254 writes before. It is never 0.
 	Stamp uint8 `json:"stamp"`
 	// Rounded is set if some route gives a destination less than its weight.

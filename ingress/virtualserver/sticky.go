@@ -43,10 +43,7 @@ func (e *editor) stick(versions []*Action, conditions []Condition) ([]Match, *sp
 			return nil, e.refuse("has the session cookie %.40q on upstream %q, by which a split cannot tell a client's version. "+
 				"Give each version's upstream a sessionCookie, named with letters, digits and underscores.", name, upstream.Name)
 		}
-		matches = append(matches, Match{Choice: Choice{Action: action}, Conditions: append(slices.Clone(conditions),
-			Condition{Cookie: &name, Value: new("~.")},
-			// This always holds, and marks the match as the block's.
-			Condition{Argument: new(e.id.tag()), Value: new("!~(?!)")})})
+		matches = append(matches, e.id.match(action, append(slices.Clone(conditions), Condition{Cookie: &name, Value: new("~.")})...))
 	}
 	return matches, nil
 }

@@ -19,6 +19,7 @@ import (
 type Spec struct {
 	IngressClass   string       `json:"ingressClassName,omitempty"`
 	Host           string       `json:"host,omitempty"`
+	HTTPSnippets   string       `json:"http-snippets,omitempty"`
 	ServerSnippets string       `json:"server-snippets,omitempty"`
 	Upstreams      []Upstream   `json:"upstreams,omitzero"`
 	Policies       []PolicyName `json:"policies,omitzero"`
@@ -33,6 +34,7 @@ type Upstream struct {
 	Name              string         `json:"name"`
 	Service           string         `json:"service"`
 	Port              int32          `json:"port"`
+	Type              *string        `json:"type,omitzero"`
 	Subselector       labels.Set     `json:"subselector,omitzero"`
 	ClientMaxBodySize *string        `json:"client-max-body-size,omitzero"`
 	SessionCookie     *SessionCookie `json:"sessionCookie,omitzero"`
@@ -214,6 +216,8 @@ func (a *Action) upstream() string {
 		return text(a.Pass)
 	}
 }
+
+func (a *Action) rewrites() bool { return a.Proxy != nil && text(a.Proxy.RewritePath) != "" }
 
 // to returns the same action for another upstream.
 func (a *Action) to(upstream string) *Action {

@@ -13,11 +13,11 @@ subroutes:
   - action:
       proxy:
         rewritePath: /v2
-        upstream: nic-rollouts-3456d83f-f234b2f6-de5889b1
+        upstream: nic-rollouts-3456d83f-f234b2f6-772573e4
     conditions:
     - argument: v
       value: "2"
-    - cookie: srv_356a35
+    - cookie: srv_772573
       value: ~.
     - argument: nic_rollouts_3456d83f
       value: '!~(?!)'
@@ -44,12 +44,12 @@ subroutes:
     - action:
         proxy:
           rewritePath: /v2
-          upstream: nic-rollouts-3456d83f-f234b2f6-de5889b1
+          upstream: nic-rollouts-3456d83f-f234b2f6-772573e4
       weight: 20
   - action:
-      pass: nic-rollouts-3456d83f-f234b2f6-de5889b1
+      pass: nic-rollouts-3456d83f-f234b2f6-772573e4
     conditions:
-    - cookie: srv_356a35
+    - cookie: srv_772573
       value: ~.
     - argument: nic_rollouts_3456d83f
       value: '!~(?!)'
@@ -67,14 +67,14 @@ subroutes:
     conditions:
     - argument: nic_rollouts_3456d83f
       value: ~(?!)(?<arg_nr3456d83f09efe6da_0>)(?<arg_nr3456d83f09efe6da_2>)(?#nic-rollouts
-        {'format':1,'rollout':'web','since':'2026-05-01T12:00:00Z','stable':'web-stable','total':100,'destinations':[{'service':'web-canary','weight':20}],'stamp':5,'routes':'ead0a428'})
+        {'format':1,'rollout':'web','since':'2026-05-01T12:00:00Z','stable':'web-stable','total':100,'destinations':[{'service':'web-canary','weight':20}],'release':'7d9f8a01','stamp':5,'routes':'ead0a428'})
   path: /api
   splits:
   - action:
       pass: app
     weight: 80
   - action:
-      pass: nic-rollouts-3456d83f-f234b2f6-de5889b1
+      pass: nic-rollouts-3456d83f-f234b2f6-772573e4
     weight: 20
 upstreams:
 - name: app
@@ -87,10 +87,10 @@ upstreams:
 - name: preview
   port: 80
   service: web-canary
-- name: nic-rollouts-3456d83f-f234b2f6-de5889b1
+- name: nic-rollouts-3456d83f-f234b2f6-772573e4
   port: 80
   service: web-canary
   sessionCookie:
     enable: true
-    name: srv_356a35
+    name: srv_772573
     path: /

@@ -8,7 +8,7 @@ routes:
       pass: app
     weight: 80
   - action:
-      pass: nic-rollouts-3456d83f-f234b2f6-de5889b1
+      pass: nic-rollouts-3456d83f-f234b2f6-772573e4
     weight: 20
 - path: /docs/
   splits:
@@ -24,7 +24,7 @@ routes:
         responseHeaders:
           hide:
           - Server
-        upstream: nic-rollouts-3456d83f-f234b2f6-de5889b1
+        upstream: nic-rollouts-3456d83f-f234b2f6-772573e4
     weight: 20
 - action:
     pass: assets
@@ -51,7 +51,7 @@ routes:
   path: ~^/docs$(?#nic_rollouts_3456d83f)
 - action:
     return:
-      body: (?#nic-rollouts {'format':1,'rollout':'web','since':'2026-05-01T12:00:00Z','stable':'web-stable','total':100,'destinations':[{'service':'web-canary','weight':20}],'stamp':5,'routes':'7de09e83
+      body: (?#nic-rollouts {'format':1,'rollout':'web','since':'2026-05-01T12:00:00Z','stable':'web-stable','total':100,'destinations':[{'service':'web-canary','weight':20}],'release':'7d9f8a01','stamp':5,'routes':'7de09e83
         090f447f'})
       code: 404
   path: ~^nic-rollouts(?<arg_nr3456d83f09efe6da_0>)(?<arg_nr3456d83f09efe6da_2>)(?#nic_rollouts_3456d83f)
@@ -66,6 +66,6 @@ upstreams:
   port: 80
   service: assets
 - keepalive: 8
-  name: nic-rollouts-3456d83f-f234b2f6-de5889b1
+  name: nic-rollouts-3456d83f-f234b2f6-772573e4
   port: 80
   service: web-canary

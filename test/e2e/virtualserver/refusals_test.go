@@ -46,12 +46,14 @@ func TestRewritesAndLargeBodiesWorkOnceNICIsSetAsTheRefusalSays(t *testing.T) {
 	nic := install(t, sandbox.NICOptions{Class: "tuned", NoSnippets: true})
 	s := differential.Deploy(t, sb, nic, shape{
 		Plugin: plugin,
-		Manifests: server(`
+		Manifests: `---
+{apiVersion: k8s.nginx.org/v1, kind: Policy, metadata: {name: cors}, spec: {cors: {allowOrigin: ["https://example.org"], allowMethods: [GET, PUT]}}}
+` + server(`
   upstreams:
   - {name: app, service: shop-stable, port: 80}
   - {name: roomy, service: shop-stable, port: 80, client-max-body-size: 3m}
   routes:
-  - {path: /api/, action: {proxy: {upstream: app, rewritePath: /v1/}}}
+  - {path: /api/, action: {proxy: {upstream: app, rewritePath: /v1/}}, policies: [{name: cors}]}
   - {path: '~ ^/shop/(\w+)/?(.*)', action: {proxy: {upstream: app, rewritePath: /$2/of/$1}}}
   - {path: '~ ^(?!/internal_location_).*?/uploads', action: {pass: roomy}}`),
 		Split: routes{{Path: "/api/", Exact: true}, {Path: "/api/a%20b%2F%E2%82%AC%25%3F/../c//d", Exact: true}, {Path: "/shop/a"}, {Path: "/uploads", Exact: true}},
@@ -124,15 +126,19 @@ func TestARouteThatServesTheSignInPageIsHeldUntilThatHasItsOwn(t *testing.T) {
 
 func TestAWeightThatArgoHasCountedIsRoundedAloud(t *testing.T) {
 	ctx := begin(t)
-	shop := newShop(t, 200)
+	shop := newShop(t, 200, 333)
 	shop.Rollout.Spec.Replicas = new(int32(3))
 	strategy := shop.Rollout.Spec.Strategy.Canary
 	strategy.DynamicStableScale, strategy.TrafficRouting.MaxTrafficWeight = true, new(int32(1000))
 	toFirstPause(t, shop)
 
-	require.NoError(t, shop.PromoteFull(ctx)) // With one pod of three, Argo asks for 333.
+	require.NoError(t, shop.Promote(ctx))
+	_, err := shop.WaitOutcome(ctx, journal.Rejected)
+	require.NoError(t, err)
+
+	require.NoError(t, shop.PromoteFull(ctx)) // With one pod of three Argo asks for 333 again, and then for 666.
 	require.NoError(t, shop.WaitHealthy(ctx))
-	_, err := shop.WaitEvent(ctx, "WeightRounded")
+	_, err = shop.WaitEvent(ctx, "WeightRounded")
 	require.NoError(t, err)
 	records, err := shop.Records(ctx)
 	require.NoError(t, err)

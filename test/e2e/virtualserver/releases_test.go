@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/nic-rollouts/nic-rollouts/journal"
+	"github.com/nic-rollouts/nic-rollouts/test/sandbox"
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox/app"
 	"github.com/nic-rollouts/nic-rollouts/test/sandbox/load"
 	"github.com/nic-rollouts/nic-rollouts/test/scenario"
@@ -144,4 +145,23 @@ func TestAValidStatusDoesNotSpeakForAFrozenReplica(t *testing.T) {
 	require.NoError(t, frozen.Thaw())
 	require.NoError(t, shop.WaitStep(ctx, 3))
 	requireShare(t, frozen.Target(shop.Host, "/"), 60)
+}
+
+func TestACacheKeepsNoAnswerOfAnAbortedVersion(t *testing.T) {
+	ctx := begin(t)
+	// This is the key of a cache Policy, whose folder the sandbox lacks.
+	nic := install(t, sandbox.NICOptions{Class: "caching", NoSnippets: true, ConfigMap: map[string]string{
+		"http-snippets":     "proxy_cache_path /var/lib/nginx/cache keys_zone=answers:1m use_temp_path=off;",
+		"location-snippets": "proxy_cache answers; proxy_cache_key $scheme$proxy_host$request_uri; proxy_cache_valid 200 10m;",
+	}})
+	shop := scenario.NewShop(sb, nic, scenario.VirtualServer, sb.Namespace(t), "shop", app.Steps(100)...)
+	shop.Rollout.Spec.Replicas = new(int32(1))
+	toFirstPause(t, shop)
+	requireShare(t, shop.Target(), 100)
+	require.NoError(t, shop.Abort(ctx))
+	require.NoError(t, shop.WaitRestored(ctx))
+
+	require.NoError(t, shop.SetImage(ctx, "v3"))
+	require.NoError(t, shop.WaitStep(ctx, 1))
+	assert.Equal(t, "v3", ask(t, shop.Target()).Version)
 }
