@@ -195,6 +195,8 @@ func policyOf(object *unstructured.Unstructured) *virtualserver.Policy {
 	if kept.SignIn, _, _ = strings.Cut(signIn, "?"); signIn != "" {
 		kept.SignInBase = cmp.Or(field("externalAuth", "authSigninRedirectBasePath"), defaultSignInBase)
 	}
+	verifies, _, _ := unstructured.NestedBool(object.Object, "spec", "egressMTLS", "verifyServer")
+	kept.VerifiesUpstreamName = verifies && field("egressMTLS", "sslName") == ""
 	_, kept.CORS, _ = unstructured.NestedFieldNoCopy(object.Object, "spec", "cors")
 	return kept
 }

@@ -1,13 +1,6 @@
 package ingress
 
 import (
-	"cmp"
-	"path"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
-
 	"github.com/nic-rollouts/nic-rollouts/ingress/split"
 	"github.com/nic-rollouts/nic-rollouts/ingress/virtualserver"
 )
@@ -87,15 +80,7 @@ func (s *virtualServer) attaches(route virtualserver.Route, delegate *virtualSer
 
 // names reports whether one of the server's routes refers to a VirtualServerRoute, of any namespace.
 func (s *virtualServer) names(route virtualserver.Route, delegate *virtualObject) bool {
-	switch {
-	case delegate.host != s.Host:
-		return false
-	case route.DelegateSelector != nil: // NIC ignores matchExpressions.
-		return labels.SelectorFromSet(route.DelegateSelector.MatchLabels).Matches(labels.Set(delegate.labels))
-	default:
-		namespace, name := path.Split(ptr.Deref(route.Delegate, ""))
-		return name == delegate.Name && cmp.Or(strings.TrimSuffix(namespace, "/"), s.Namespace) == delegate.Namespace
-	}
+	return delegate.host == s.Host && route.Names(s.Namespace, delegate.Key(), delegate.labels)
 }
 
 // backends returns the Services of a server and of the VirtualServerRoutes that serve it.

@@ -95,7 +95,8 @@ func (s *virtualSite) findBlock() {
 // edit returns what is common to every edit of the object.
 func (s *virtualSite) edit(server *virtualServer, settings []nic.Settings) virtualserver.Edit {
 	return virtualserver.Edit{
-		Object: s.site.Object, NIC: settings, Retreat: s.split != nil && s.split.Retreat, Around: surroundings{s.inspection, s.site.Object, server},
+		Object: s.site.Object, Labels: s.user.labels, Retreat: s.split != nil && s.split.Retreat,
+		NIC: settings, Around: surroundings{s.inspection, s.site.Object, server},
 		Server: server.Name, ServerPolicies: server.Policies, HTTPSnippets: server.HTTPSnippets, ServerSnippets: server.ServerSnippets,
 	}
 }

@@ -26,7 +26,7 @@ type rollout struct {
 	aborted bool
 	paused  bool
 	idle    bool
-	// counting is set while Argo makes its weights from counts of pods.
+	// counting is set during a full promotion whose weights Argo makes from counts of pods.
 	counting bool
 }
 
@@ -68,7 +68,7 @@ func rolloutOf(object *unstructured.Unstructured) *rollout {
 	kept.paused = decoded.Spec.Paused
 	if routes, err := config.Routes(decoded); err == nil {
 		canary := decoded.Spec.Strategy.Canary
-		kept.counting = canary.DynamicStableScale && (decoded.Status.Abort || decoded.Status.PromoteFull)
+		kept.counting = canary.DynamicStableScale && decoded.Status.PromoteFull && !decoded.Status.Abort
 		kept.grant = &grant{routes, canary.StableService, canary.CanaryService,
 			slices.ContainsFunc(canary.Steps, func(step v1alpha1.CanaryStep) bool { return step.Experiment != nil })}
 	}

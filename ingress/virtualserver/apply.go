@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/nic-rollouts/nic-rollouts/ingress/nic"
@@ -13,6 +14,8 @@ import (
 // Edit is a block to be put on one object.
 type Edit struct {
 	Object split.Object
+	// Labels are the object's.
+	Labels labels.Set
 	Block  Block
 	// Paths are those of the routes to split.
 	Paths []string

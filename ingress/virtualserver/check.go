@@ -54,6 +54,21 @@ func (e *editor) checkServerName() *split.Problem {
 	return nil
 }
 
+// checkPolicies refuses a Policy that goes by something which a split changes.
+func (e *editor) checkPolicies(route Route) *split.Problem {
+	for _, name := range e.policiesOn(route) {
+		switch policy := e.Around.Policy(name); {
+		case policy.ReadsURI:
+			return e.refuse("has the Policy %.80q on the path %.80q, which reads $uri, and with splits that is the same for every request. "+
+				"Use $request_uri in it.", name, route.Path)
+		case policy.VerifiesUpstreamName:
+			return e.refuse("has the Policy %.80q on the path %.80q, which verifies pods under the name of their upstream, and the canary's has another. "+
+				"Set its sslName to the name in their certificate.", name, route.Path)
+		}
+	}
+	return nil
+}
+
 // direct reports whether NIC serves the route, as its user wrote it, from its own location.
 func (r Route) direct() bool {
 	return r.Action != nil && !slices.ContainsFunc(r.Matches, func(m Match) bool { return m.tag() == "" })

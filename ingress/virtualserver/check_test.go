@@ -108,6 +108,16 @@ func TestEachRefusalHasARemedyThatIsAccepted(t *testing.T) {
 				ServerSnippets: "if ($uri = /closed) { return 403; } location /own { limit_req zone=paths; }",
 			},
 		},
+		"limit of connections by $uri": {
+			routes: `{path: /, PASS, location-snippets: 'limit_conn per-path 2;'}`, says: `"limit_conn per-path 2"`,
+			nic: nic.Settings{
+				HTTPSnippets:   "limit_conn_zone $uri zone=per-path:1m; limit_conn_zone $host zone=per-path-too:1m; map $uri $worthy { default 1; }",
+				ServerSnippets: "proxy_set_header X-Path $uri;",
+			},
+			mendedRoutes: `{path: /, PASS, location-snippets: 'limit_conn per-path-too 2; access_log /dev/stdout main if=$worthy;'}`,
+		},
+		"changed query":          {routes: `{path: /, PASS, location-snippets: 'if ($a) { set $args tenant=a; }'}`, says: "set $args", mendedRoutes: `{path: /, PASS}`},
+		"verified upstream name": {routes: `{path: /, PASS, policies: [{name: unnamed}]}`, says: "sslName", mendedRoutes: `{path: /, PASS, policies: [{name: other}]}`},
 		"sign-in page behind a pattern": {
 			routes: `{path: ~ signin$, PASS}, {path: /admin, OTHER, policies: [{name: oauth2}]}`, says: "a route that is not split",
 			mendedRoutes: `{path: ~ signin$, PASS}, {path: /admin, OTHER, policies: [{name: oauth2}]}, {path: =/oauth2/signin, OTHER}`,

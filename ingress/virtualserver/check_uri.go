@@ -15,9 +15,12 @@ import (
 var (
 	// needsOwnLocation finds the directives of a location that work on its URI without naming it.
 	needsOwnLocation = regexp.MustCompile(`^internal$|^(?:rewrite|location|try_files) |\$\{?[1-9]\b`)
-	// unaffected finds the directives around a location that run before it is chosen, only define something, or only log.
-	unaffected = regexp.MustCompile(`^(?:if|set|return|rewrite|location|server|upstream|map|split_clients|\w+_zone|log_format|access_log|otel_\w+)$`)
-	defined    = regexp.MustCompile(`^(?:map|split_clients) .* \$(\w+)$|^limit_req_zone .*zone=(\w+)`)
+	// logs finds the directives that change no request and no answer.
+	logs = regexp.MustCompile(`^(?:log_format|access_log|otel_\w+)$`)
+	// stays finds the directives around a location that do not take effect in it: they run before it
+	// is chosen, only define something, or are displaced by NIC's own.
+	stays   = regexp.MustCompile(`^(?:if|set|return|rewrite|location|server|upstream|map|split_clients|\w+_zone|\w+_set_header)$`)
+	defines = regexp.MustCompile(`^(?:map|split_clients) .* \$(\w+)$|^limit_(?:req|conn)_zone .*zone=([^\s:]+)`)
 )
 
 // uriReaders returns a pattern for $uri, and for each variable and zone that some snippets of the http block make from it.
@@ -26,17 +29,21 @@ func uriReaders(snippets ...string) *regexp.Regexp {
 	for {
 		var made []string
 		pending = slices.DeleteFunc(pending, func(directive nginx.Directive) bool {
-			name := defined.FindStringSubmatch(directive.Head())
+			name := defines.FindStringSubmatch(directive.Head())
 			if name == nil || !slices.ContainsFunc(flatten([]nginx.Directive{directive}), func(d nginx.Directive) bool { return reads.MatchString(d.Head()) }) {
 				return false
 			}
-			made = append(made, name[1]+name[2])
+			if variable, zone := name[1], name[2]; variable != "" {
+				made = append(made, `\$\{?`+variable+`\b`)
+			} else {
+				made = append(made, `(?:zone=|^limit_conn )`+regexp.QuoteMeta(zone)+`(?: |$)`)
+			}
 			return true
 		})
 		if len(made) == 0 {
 			return reads
 		}
-		reads = regexp.MustCompile(reads.String() + `|(?:\$\{?|zone=)(?:` + strings.Join(made, "|") + `)\b`)
+		reads = regexp.MustCompile(reads.String() + "|" + strings.Join(made, "|"))
 	}
 }
 
@@ -46,8 +53,14 @@ func (e installed) checkSnippets(route Route) *split.Problem {
 	for _, parent := range e.delegators(route) {
 		snippets = cmp.Or(snippets, text(parent.LocationSnippets))
 	}
-	for _, directive := range flatten(directives(cmp.Or(snippets, e.settings.LocationSnippets))) {
-		if head := directive.Head(); needsOwnLocation.MatchString(head) || e.readsURI.MatchString(head) {
+	own := flatten(directives(cmp.Or(snippets, e.settings.LocationSnippets)))
+	setsQuery := func(d nginx.Directive) bool { return strings.HasPrefix(d.Head(), "set $args ") }
+	if !route.Action.rewrites() && slices.ContainsFunc(slices.Concat(own, flatten(e.serverDirectives())), setsQuery) {
+		return e.refuse(`has a snippet with "set $args" for the path %.80q, and with splits pods get the query that the client sent. `+
+			"Make it a redirect, or change the query in your application.", route.Path)
+	}
+	for _, directive := range own {
+		if head := directive.Head(); !logs.MatchString(directive.Name) && (needsOwnLocation.MatchString(head) || e.readsURI.MatchString(head)) {
 			return e.refuse("has %.80q in the location snippets of the path %.80q, its own or inherited, and with splits these see an internal URI, "+
 				"also through a map. Use $request_uri or rewritePath instead.", head, route.Path)
 		}
@@ -58,20 +71,9 @@ func (e installed) checkSnippets(route Route) *split.Problem {
 // checkInherited refuses a directive of the server or the http block that takes effect in each location, and reads the URI there.
 func (e installed) checkInherited() *split.Problem {
 	for _, directive := range slices.Concat(directives(e.settings.HTTPSnippets), directives(e.HTTPSnippets), e.serverDirectives()) {
-		if !unaffected.MatchString(directive.Name) && e.readsURI.MatchString(directive.Head()) {
+		if !stays.MatchString(directive.Name) && !logs.MatchString(directive.Name) && e.readsURI.MatchString(directive.Head()) {
 			return e.refuse("inherits the snippet %.80q, which goes by $uri, and with splits that is the same for every request. Use $request_uri instead.",
 				directive.Head())
-		}
-	}
-	return nil
-}
-
-// checkPolicies refuses a Policy that goes by $uri. All of a route's paths would share one cache entry, or one limit.
-func (e *editor) checkPolicies(route Route) *split.Problem {
-	for _, name := range e.policiesOn(route) {
-		if e.Around.Policy(name).ReadsURI {
-			return e.refuse("has the Policy %.80q on the path %.80q, which reads $uri, and with splits that is the same for every request. "+
-				"Use $request_uri in it.", name, route.Path)
 		}
 	}
 	return nil

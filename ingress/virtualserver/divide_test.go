@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/nic-rollouts/nic-rollouts/ingress/virtualserver"
 )
@@ -69,4 +70,16 @@ func TestOnlyARewrittenPrefixUnderCORSGetsAMatchForPreflights(t *testing.T) {
 		assert.Len(t, live.Routes[0].Matches, matches, routes)
 		requireSame(t, user, virtualserver.Strip(object, live, "web"))
 	}
+}
+
+func TestASubrouteInheritsCORSOnlyFromARouteThatSelectsIt(t *testing.T) {
+	spec := specOf(t, `{path: /api, REWRITE}`)
+	edit := editOf(spec, "web", 20)
+	edit.NIC[0].ServerSnippets = "set $request_uri_no_args $uri;"
+	spec.Routes, spec.Subroutes = nil, spec.Routes
+	edit.Parent = specOf(t, `{path: /, routeSelector: {matchLabels: {open: "yes"}}, policies: [{name: cors}]}, {path: /api, route: web}`).Routes
+	marked := len(apply(t, edit, spec).Subroutes[0].Matches)
+
+	edit.Labels = labels.Set{"open": "yes"}
+	assert.Len(t, apply(t, edit, spec).Subroutes[0].Matches, marked+1)
 }

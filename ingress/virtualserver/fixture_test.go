@@ -39,6 +39,7 @@ func (around) SignIns() (uris []string) {
 
 var policies = map[string]virtualserver.Policy{
 	"cors":     {CORS: true},
+	"unnamed":  {VerifiesUpstreamName: true},
 	"by-uri":   {ReadsURI: true},
 	"sign-in":  {Auth: "/auth", SignIn: "/signin", SignInBase: "/oauth2"},
 	"oauth2":   {Auth: "/auth", SignIn: "/oauth2/signin", SignInBase: "/oauth2"},

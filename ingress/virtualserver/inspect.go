@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/nic-rollouts/nic-rollouts/ingress/split"
@@ -26,6 +28,17 @@ func Backends(spec Spec) (services []string) {
 		}
 	}
 	return services
+}
+
+// Names reports whether a route of a VirtualServer in some namespace refers to a VirtualServerRoute, in any.
+func (r Route) Names(namespace string, delegate types.NamespacedName, has labels.Set) bool {
+	if r.DelegateSelector != nil { // NIC ignores matchExpressions.
+		return labels.SelectorFromValidatedSet(r.DelegateSelector.MatchLabels).Matches(has)
+	}
+	if first, name, qualified := strings.Cut(text(r.Delegate), "/"); qualified {
+		return first == delegate.Namespace && name == delegate.Name
+	}
+	return namespace == delegate.Namespace && text(r.Delegate) == delegate.Name
 }
 
 // Fits reports whether NIC accepts a VirtualServerRoute for a route with this path. All

@@ -37,8 +37,14 @@ func (e *editor) redirect(bare string, to Route) Route {
 		return Choice{Action: &Action{Proxy: &Proxy{Upstream: to.Action.upstream(), RewritePath: new(scheme + "://" + e.spec.Host + bare + "/")}}}
 	}
 	pattern := "^" + regexp.QuoteMeta(bare)
+	// NGINX's own redirect is under no Policy. This one is under the server's, which the route's may relax.
+	var policies []PolicyName
+	if len(e.ServerPolicies) > 0 {
+		policies = to.Policies
+	}
 	return Route{
-		Path: e.id.path(pattern + "$"),
+		Path:     e.id.path(pattern + "$"),
+		Policies: policies,
 		Matches: []Match{
 			{
 				Conditions: []Condition{{Variable: new("$request_uri"), Value: new("!~" + pattern + "[?].")}},

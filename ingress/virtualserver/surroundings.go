@@ -26,6 +26,8 @@ type Policy struct {
 	CORS bool
 	// ReadsURI is set if its cache key, its rate limit or its sign-in URI reads $uri.
 	ReadsURI bool
+	// VerifiesUpstreamName is set if pods must show a certificate for the name of their upstream.
+	VerifiesUpstreamName bool
 	// Auth is the URI that its external authentication asks. A request that is denied there
 	// goes on to the path SignIn, if that is set, and NIC adds a location for SignInBase.
 	Auth, SignIn, SignInBase string
@@ -75,8 +77,7 @@ func (e *editor) policiesOn(route Route) []types.NamespacedName {
 func (e *editor) delegators(route Route) []Route {
 	var found []Route
 	for _, parent := range e.Parent {
-		named := parent.Delegate != nil && strings.TrimPrefix(*parent.Delegate, e.Object.Namespace+"/") == e.Object.Name
-		if named || parent.DelegateSelector != nil && strings.HasPrefix(route.Path, parent.Path) {
+		if parent.Names(e.Object.Namespace, e.Object.Key(), e.Labels) && (parent.Delegate != nil || strings.HasPrefix(route.Path, parent.Path)) {
 			found = append(found, parent)
 		}
 	}

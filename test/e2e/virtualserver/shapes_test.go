@@ -252,3 +252,23 @@ spec:
 		},
 	})
 }
+
+func TestARouteThatRelaxesItsServersPolicyKeepsItsRedirect(t *testing.T) {
+	begin(t)
+	differential.Run(t, sb, sb.NIC, shape{
+		Plugin: plugin,
+		Manifests: `---
+{apiVersion: k8s.nginx.org/v1, kind: Policy, metadata: {name: office}, spec: {accessControl: {allow: [192.0.2.0/24]}}}
+---
+{apiVersion: k8s.nginx.org/v1, kind: Policy, metadata: {name: anyone}, spec: {accessControl: {allow: [0.0.0.0/0]}}}
+` + server(`
+  policies: [{name: office}]
+  upstreams: [{name: app, service: shop-stable, port: 80}]
+  routes: [{path: /docs/, action: {pass: app}, policies: [{name: anyone}]}]`),
+		Split: routes{{Path: "/docs/", Exact: true}},
+		At: func(t *testing.T, s *stage, _ int32) {
+			t.Helper()
+			assertRedirect(t, s, route{Path: "/docs"}, http.StatusMovedPermanently, "/docs/")
+		},
+	})
+}
