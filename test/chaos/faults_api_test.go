@@ -56,7 +56,7 @@ func stall(s *strike) error {
 	client, resource := apiproxy.Plugin, "configmaps"
 	if s.dice.IntN(4) > 0 {
 		client = apiproxy.Controller
-		resource = pick(s.dice, "configmaps", "ingresses", "virtualservers", "rollouts", "endpointslices", "services", "pods")
+		resource = pick(s.dice, "configmaps", "ingresses", "virtualservers", "virtualserverroutes", "rollouts", "endpointslices", "services", "pods")
 	}
 	s.note("FAULT stalls the %s of the %s", resource, client)
 	defer s.watches.Stall(func(r apiproxy.Request) bool { return r.Client == client && r.Resource == resource })()

@@ -155,7 +155,7 @@ func writes(client apiproxy.Client, verb, resource string) fault.Match {
 }
 
 func isRoute(r apiproxy.Request) bool {
-	return r.Resource == "ingresses" || r.Resource == "virtualservers"
+	return r.Resource == "ingresses" || strings.HasPrefix(r.Resource, "virtualserver")
 }
 
 // onBlock matches the writes after which a user's route has a block, or those after which it has none.

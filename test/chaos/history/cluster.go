@@ -53,7 +53,7 @@ func (c *checker) entitled(write apiproxy.Request) bool {
 			return write.Name == r.Name
 		case "configmaps":
 			return write.Verb == "create" || write.Name == r.Name+"-traffic-journal"
-		case "ingresses", "virtualservers":
+		case "ingresses", "virtualservers", "virtualserverroutes":
 			return write.Client == apiproxy.Controller && slices.ContainsFunc(r.Status, func(s Status) bool { return s.Releasing }) &&
 				(write.Verb == "create" || write.Name == r.Name && write.Verb == "patch" || strings.HasPrefix(write.Name, r.Name+"-nic-rollouts-"))
 		default:

@@ -16,9 +16,11 @@ import (
 // It stops the controllers, and so is not parallel.
 func TestRestore(t *testing.T) {
 	ctx := t.Context()
-	shops := map[scenario.Kind]*scenario.Shop{scenario.Ingress: newShop(t, scenario.Ingress, 50)}
-	if sb.HasCRDs() {
-		shops[scenario.VirtualServer] = newShop(t, scenario.VirtualServer, 50)
+	shops := map[scenario.Kind]*scenario.Shop{}
+	for _, kind := range scenario.Kinds() {
+		if kind == scenario.Ingress || sb.HasCRDs() {
+			shops[kind] = newShop(t, kind, 50)
+		}
 	}
 	host := newShop(t, scenario.Ingress, 50)
 	guest := scenario.NewShop(sb, sb.NIC, scenario.Ingress, host.Namespace, "cart", app.Steps(50)...)
