@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -79,8 +78,6 @@ type podHash string
 
 // defaultSignInBase is NIC's default for authSigninRedirectBasePath.
 const defaultSignInBase = "/oauth2"
-
-var uriVariable = regexp.MustCompile(`\$\{?(?:uri|document_uri)\b`)
 
 func carrierOf(kind string, object metav1.Object, field string) carrier {
 	found := carrier{
@@ -189,7 +186,7 @@ func policyOf(object *unstructured.Unstructured) *virtualserver.Policy {
 	}
 	signIn := field("externalAuth", "authSigninURI")
 	kept := &virtualserver.Policy{
-		ReadsURI: uriVariable.MatchString(field("cache", "cacheKey") + " " + field("rateLimit", "key") + " " + signIn),
+		ReadsURI: virtualserver.ReadsURI(field("cache", "cacheKey") + " " + field("rateLimit", "key") + " " + signIn),
 		Auth:     field("externalAuth", "authURI"),
 	}
 	if kept.SignIn, _, _ = strings.Cut(signIn, "?"); signIn != "" {

@@ -13,6 +13,7 @@ import (
 // In a route with splits, $uri is that of an internal location, and the same for every request.
 
 var (
+	uriVariable = regexp.MustCompile(`\$\{?(?:uri|document_uri)\b`)
 	// needsOwnLocation finds the directives of a location that work on its URI without naming it.
 	needsOwnLocation = regexp.MustCompile(`^internal$|^(?:rewrite|location|try_files) |\$\{?[1-9]\b`)
 	// logs finds the directives that change no request and no answer.
@@ -23,9 +24,12 @@ var (
 	defines = regexp.MustCompile(`^(?:map|split_clients) .* \$(\w+)$|^limit_(?:req|conn)_zone .*zone=([^\s:]+)`)
 )
 
+// ReadsURI reports whether a value has $uri in it.
+func ReadsURI(value string) bool { return uriVariable.MatchString(value) }
+
 // uriReaders returns a pattern for $uri, and for each variable and zone that some snippets of the http block make from it.
 func uriReaders(snippets ...string) *regexp.Regexp {
-	reads, pending := regexp.MustCompile(`\$\{?(?:uri|document_uri)\b`), directives(strings.Join(snippets, "\n"))
+	reads, pending := uriVariable, directives(strings.Join(snippets, "\n"))
 	for {
 		var made []string
 		pending = slices.DeleteFunc(pending, func(directive nginx.Directive) bool {

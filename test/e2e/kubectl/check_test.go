@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +21,7 @@ func TestCheckForetellsWhatTheControllerWrites(t *testing.T) {
 		ctx := t.Context()
 		shop := newShop(t, kind, 20, 50)
 		require.NoError(t, shop.Deploy(ctx))
-		resource := kind.Resource().GroupResource().String()
+		resource, servers := kind.Resource().GroupResource().String(), kind.Server().Resource().GroupResource().String()
 
 		assert.Contains(t, expect(t, 0, "check", "-n", shop.Namespace, "--brief"), "at 20%, 50%, 100%.")
 		report := decode[check.Report](t, expect(t, 0, "check", "-n", shop.Namespace, "shop", "-o", "json"))
@@ -29,7 +30,7 @@ func TestCheckForetellsWhatTheControllerWrites(t *testing.T) {
 		require.Len(t, writes, 2)
 		assert.Contains(t, expect(t, 2, "check", "-n", shop.Namespace, asTenant(t, shop.Namespace)), "cannot be judged")
 
-		exported, err := sb.Kubectl(ctx, "get", "-n", shop.Namespace, "rollouts,services,"+resource, "-o", "yaml")
+		exported, err := sb.Kubectl(ctx, "get", "-n", shop.Namespace, "rollouts,services,"+strings.Join(slices.Compact([]string{resource, servers}), ","), "-o", "yaml")
 		require.NoError(t, err)
 		assert.Contains(t, expect(t, 0, "check", "--server=http://127.0.0.1:1", "--brief", "-f", save(t, exported)), "NIC is assumed")
 		rollout, err := sb.Kubectl(ctx, "get", "-n", shop.Namespace, "rollout", "shop", "-o", "yaml")
@@ -119,8 +120,8 @@ data: {trafficRouterPlugins: "- name: other/plugin"}`+
 	}
 }
 
-// digests are the parts of a block that depend on its object's version.
-var digests = regexp.MustCompile(`[0-9a-f]{16}`)
+// digests are the parts of a block that depend on its object's version, or on a release that is yet to start.
+var digests = regexp.MustCompile(`[0-9a-f]{16}|[0-9a-f]{8}"|'release':'\w+'`)
 
 func withoutDigests(text string) string { return digests.ReplaceAllString(text, "") }
 
