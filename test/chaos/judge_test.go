@@ -35,7 +35,11 @@ func (w *world) history() (*history.History, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	recorded := w.recorded
-	recorded.Requests = sb.Proxy.Requests(func(r apiproxy.Request) bool { return history.Stirs(r) || r.Resource == "services" })
+	recorded.Requests = sb.Proxy.Requests(func(r apiproxy.Request) bool {
+		// What has no CRD cannot be watched, so the controller asks now and then whether it has come.
+		awaitsCRD := !sb.HasCRDs() && r.Verb == "list" && strings.HasPrefix(r.Path, "/apis/k8s.nginx.org/")
+		return history.Stirs(r) && !awaitsCRD || r.Resource == "services"
+	})
 	recorded.Faults = slices.SortedFunc(slices.Values(recorded.Faults), func(a, b history.Fault) int { return a.From.Compare(b.From) })
 	if recorded.Rest.To.IsZero() {
 		recorded.Rest = history.Period{From: time.Now(), To: time.Now()}
