@@ -21,7 +21,7 @@ func (e installed) checkDetours() *split.Problem {
 	for _, neighbour := range e.neighbours {
 		all = append(all, detours(text(neighbour.LocationSnippets), false)...)
 	}
-	server := flatten(e.serverDirectives())
+	server := flatten(e.server)
 	for _, detour := range all {
 		if !slices.ContainsFunc(server, func(d nginx.Directive) bool {
 			return d.Name == "location" && len(d.Args) > 0 && strings.HasPrefix(target(detour), nginx.Unquote(d.Args[len(d.Args)-1]))

@@ -17,6 +17,9 @@ var literalStart = regexp.MustCompile(`^\^([\w/-]*)(?:[^\w/?*{|-][^|]*)?$`)
 // checkOrder refuses the nth route if it would change places with another of the object, or of its parent.
 func (e *editor) checkOrder(n int) *split.Problem {
 	routes := e.spec.AllRoutes()
+	if !isRegex(routes[n].Path) {
+		return nil
+	}
 	for _, earlier := range slices.Concat(e.Parent, routes[:n]) {
 		if earlier.direct() && !e.taken.Has(earlier.Path) && overlap(routes[n].Path, earlier.Path) {
 			return e.refuse("has the path %.80q, which NIC would try before the earlier %.80q once it has splits. "+

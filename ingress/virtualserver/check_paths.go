@@ -46,8 +46,7 @@ func (e *editor) checkPath(route Route) *split.Problem {
 // checkShadows refuses a regular expression that would take the requests of any split route.
 func (e *editor) checkShadows() *split.Problem {
 	for _, other := range e.neighbours {
-		modifier, pattern := cutModifier(other.Path)
-		if isRegex(modifier) && slices.ContainsFunc(internalPaths, func(uri string) bool { return matches(other.Path, uri) }) {
+		if modifier, pattern := cutModifier(other.Path); isRegex(modifier) && matches(other.Path, internalPaths...) {
 			return e.refuse("shares its server with the path %.80q, which also matches the paths by which NIC splits (%s…). Write it as %.140q.",
 				other.Path, internalPrefix, modifier+" ^(?!"+internalPrefix+")"+anchoredRest(pattern))
 		}
@@ -55,15 +54,15 @@ func (e *editor) checkShadows() *split.Problem {
 	return nil
 }
 
-// matches reports whether a route's path fits a URI. A pattern is read with the library
+// matches reports whether a route's path fits any of some URIs. A pattern is read with the library
 // that NIC validates it with.
-func matches(path, uri string) bool {
+func matches(path string, uris ...string) bool {
 	modifier, pattern := cutModifier(path)
 	switch modifier {
 	case "=":
-		return uri == pattern
+		return slices.Contains(uris, pattern)
 	case "", "^~":
-		return strings.HasPrefix(uri, pattern)
+		return slices.ContainsFunc(uris, func(uri string) bool { return strings.HasPrefix(uri, pattern) })
 	case "~*":
 		pattern = "(?i)" + pattern
 	}
@@ -72,8 +71,10 @@ func matches(path, uri string) bool {
 		return false // NIC serves nothing of the object, and says why.
 	}
 	compiled.MatchTimeout = matchTimeout
-	matched, err := compiled.MatchString(uri)
-	return matched || err != nil
+	return slices.ContainsFunc(uris, func(uri string) bool {
+		matched, err := compiled.MatchString(uri)
+		return matched || err != nil
+	})
 }
 
 // anchoredRest returns what must follow a ^ to match as a pattern does.

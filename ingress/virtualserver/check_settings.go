@@ -23,6 +23,8 @@ const (
 type installed struct {
 	*editor
 	settings nic.Settings
+	// http holds the ConfigMap's snippets for the http block, and server those of the server.
+	http, server []nginx.Directive
 	// readsURI finds a directive whose effect depends on $uri.
 	readsURI *regexp.Regexp
 }
@@ -30,7 +32,11 @@ type installed struct {
 // checkSettings makes the checks that depend on NIC's ConfigMap.
 func (e *editor) checkSettings(changing []Route) *split.Problem {
 	for _, settings := range e.NIC {
-		each := installed{e, settings, uriReaders(e.HTTPSnippets, settings.HTTPSnippets)}
+		each := installed{
+			editor: e, settings: settings, http: directives(settings.HTTPSnippets),
+			server:   directives(cmp.Or(e.ServerSnippets, settings.ServerSnippets)), // A VirtualServer's own displace the ConfigMap's.
+			readsURI: uriReaders(e.HTTPSnippets, settings.HTTPSnippets),
+		}
 		var problem *split.Problem
 		for _, route := range changing {
 			if problem == nil {
@@ -68,7 +74,7 @@ func (e installed) checkRewrite(route Route) *split.Problem {
 			pattern, rest = "~ ^"+regexp.QuoteMeta(path)+"$", ""
 		}
 		return e.refuse("has a rewritePath on the path %.80q, to which NIC answers 500 once the route has splits. Write the path as %.100q%s.", route.Path, pattern, rest)
-	case !slices.ContainsFunc(e.serverDirectives(), func(d nginx.Directive) bool { return d.Head() == decodeURI }):
+	case !slices.ContainsFunc(e.server, func(d nginx.Directive) bool { return d.Head() == decodeURI }):
 		return e.refuse("has a rewritePath on the path %.80q, and with splits NIC escapes its requests twice: %%20 reaches both versions as %%2520. "+
 			`Add "%s;" to %s. Or, if no URL here has an escape, write the route with splits of 100 to stable and 0 to the canary.`,
 			route.Path, decodeURI, e.serverPlace())
@@ -80,7 +86,7 @@ func (e installed) checkRewrite(route Route) *split.Problem {
 func (e installed) checkBodyLimit(route Route) *split.Problem {
 	upstream, _ := e.spec.upstream(route.Action.upstream())
 	limit, outer := cmp.Or(text(upstream.ClientMaxBodySize), e.settings.ClientMaxBodySize, nginxBodyLimit), nginxBodyLimit
-	for _, directive := range slices.Concat(directives(e.settings.HTTPSnippets), e.serverDirectives()) {
+	for _, directive := range slices.Concat(e.http, e.server) {
 		if directive.Name == "client_max_body_size" && len(directive.Args) == 1 {
 			outer = strings.Trim(directive.Args[0], `"'`)
 		}
@@ -90,11 +96,6 @@ func (e installed) checkBodyLimit(route Route) *split.Problem {
 			`Put "client_max_body_size %.20s;" in %s, in place of any limit that is there. Each route keeps its own limit.`, limit, route.Path, outer, limit, e.serverPlace())
 	}
 	return nil
-}
-
-// serverDirectives returns the server's snippets. A VirtualServer's own displace the ConfigMap's.
-func (e installed) serverDirectives() []nginx.Directive {
-	return directives(cmp.Or(e.ServerSnippets, e.settings.ServerSnippets))
 }
 
 func (e *editor) serverPlace() string {

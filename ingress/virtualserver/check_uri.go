@@ -59,7 +59,7 @@ func (e installed) checkSnippets(route Route) *split.Problem {
 	}
 	own := flatten(directives(cmp.Or(snippets, e.settings.LocationSnippets)))
 	setsQuery := func(d nginx.Directive) bool { return strings.HasPrefix(d.Head(), "set $args ") }
-	if !route.Action.rewrites() && slices.ContainsFunc(slices.Concat(own, flatten(e.serverDirectives())), setsQuery) {
+	if !route.Action.rewrites() && slices.ContainsFunc(slices.Concat(own, flatten(e.server)), setsQuery) {
 		return e.refuse(`has a snippet with "set $args" for the path %.80q, and with splits pods get the query that the client sent. `+
 			"Make it a redirect, or change the query in your application.", route.Path)
 	}
@@ -74,7 +74,7 @@ func (e installed) checkSnippets(route Route) *split.Problem {
 
 // checkInherited refuses a directive of the server or the http block that takes effect in each location, and reads the URI there.
 func (e installed) checkInherited() *split.Problem {
-	for _, directive := range slices.Concat(directives(e.settings.HTTPSnippets), directives(e.HTTPSnippets), e.serverDirectives()) {
+	for _, directive := range slices.Concat(e.http, directives(e.HTTPSnippets), e.server) {
 		if !stays.MatchString(directive.Name) && !logs.MatchString(directive.Name) && e.readsURI.MatchString(directive.Head()) {
 			return e.refuse("inherits the snippet %.80q, which goes by $uri, and with splits that is the same for every request. Use $request_uri instead.",
 				directive.Head())

@@ -34,8 +34,8 @@ func (e *editor) divide(choice *Choice, conditions []Condition) ([]Match, *split
 				continue
 			}
 			shares[i].weigh(shares[i].weight() - part)
-			// Strip gives all of the user's own share to the first for stable, and cannot unset a weight.
 			model := original.Action
+			// Strip gives all of the user's own share to the first for stable, and cannot unset a weight.
 			if own := e.index(shares, destination.Service); own >= 0 && i == first && shares[own].Weight != nil {
 				// Clients still hold the user's own cookie from earlier releases, so it cannot tell this one's.
 				if model = shares[own].Action; original.weight() < whole || !e.hasCookie(original.Action) || !e.hasCookie(model) {
@@ -90,11 +90,12 @@ func (e *editor) derive(action *Action, service string) (*Action, *split.Problem
 			return nil, problem
 		}
 	}
-	upstream.Name, upstream.Service = e.id.copyPrefix(upstream.Name)+split.Digest(service, e.Block.Release)[:8], service
+	version := split.Digest(service, e.Block.Release)
+	upstream.Name, upstream.Service = e.id.copyPrefix(upstream.Name)+version[:8], service
 	if name := upstream.cookie(); name != "" {
 		// The name of the cookie tells the version.
 		cookie := *upstream.SessionCookie
-		cookie.Name = new(name + "_" + split.Digest(service, e.Block.Release)[:6])
+		cookie.Name = new(name + "_" + version[:6])
 		upstream.SessionCookie = &cookie
 	}
 	if !e.adds(upstream) {
